@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "examples/example.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace {
 

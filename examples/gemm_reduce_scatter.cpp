@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "examples/example.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace {
 

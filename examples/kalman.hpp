@@ -7,7 +7,7 @@
 
 #include "inlay/inlay.hpp"
 #include "tools/gpu/device.hpp"
-#include "tools/reference/dense.hpp"
+#include "src/reference/dense.hpp"
 
 namespace inlay::kalman {
 

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "examples/example.hpp"
-#include "tools/reference/dft.hpp"
+#include "src/reference/dft.hpp"
 
 namespace {
 

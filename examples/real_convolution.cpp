@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "examples/example.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace {
 

@@ -6,9 +6,12 @@ jit = static_library(
 )
 subdir('symmetric')
 subdir('copy')
-c_api = static_library('c_api', files('c_api/c_api.cpp', 'c_api/symmetric.cpp'),
+subdir('reference')
+subdir('tune')
+c_api = static_library('c_api', files('c_api/c_api.cpp', 'c_api/symmetric.cpp', 'c_api/tune.cpp'),
                        dependencies: internal)
-layers = [c_api, copy_service, copy_planner, symmetric, jit, codegen, ltoir_cache, toolchain, base]
+layers = [c_api, tune, workloads, gpu_runtime, reference]
+layers += [copy_service, copy_planner, symmetric, jit, codegen, ltoir_cache, toolchain, base]
 
 subdir('collective')
 layers += [collective, collective_codegen]

@@ -55,7 +55,8 @@ programs = {
     'unit/solver_test.cpp',
   ),
   'cache': files('unit/cache_test.cpp', 'api/cache_test.cpp'),
-  'api': files('api/c_api_test.cpp', 'api/cli_test.cpp', 'api/compile_test.cpp'),
+  'api': files('api/c_api_test.cpp', 'api/cli_test.cpp', 'api/compile_test.cpp',
+               'api/tune_test.cpp'),
   'copy_planner': files('unit/copy_planner_test.cpp'),
   'install': files('api/install_test.cpp'),
   'emulator': files('unit/emulator_test.cpp'),
@@ -78,6 +79,7 @@ programs = {
                           'numeric/random_stream_test.cpp'),
   'numeric_solver': files('numeric/solver_test.cpp', 'numeric/solver_harness.cpp',
                           'numeric/solver_lapack_test.cpp'),
+  'numeric_tune': files('numeric/tune_test.cpp'),
   'numeric_rma': files('numeric/rma_harness.cpp', 'numeric/rma_host_test.cpp',
                        'numeric/rma_test.cpp'),
 }
@@ -89,7 +91,7 @@ foreach name, sources : programs
     sources,
     dependencies: [internal, catch2, uses_device ? [inlay_dep, boost_context] : []],
     # Host tests reach inside the layers; the others use the shared library as a user would.
-    link_with: [support, reference, uses_device ? [benchmarks, gpu, toolchain, base] : layers],
+    link_with: [support, reference, uses_device ? [benchmarks, workloads, gpu, toolchain, base] : layers],
     link_whole: [uses_device ? device_support : [], name == 'numeric_common' ? example_tests : []],
     link_args: name == 'cache' ? '-Wl,--wrap=renameat,--wrap=read,--wrap=write,--wrap=openat64' : [],
     export_dynamic: uses_device,  # Emulated kernels call back into the scheduler.

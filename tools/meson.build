@@ -1,6 +1,6 @@
 # Runs kernels for the demo, the benchmarks, the examples and the tests. Not installed.
 gpu = static_library('gpu', files('gpu/bitcode.cpp', 'gpu/cuda_device.cpp', 'gpu/device.cpp'),
-                     dependencies: internal)
+                     dependencies: internal, link_with: gpu_runtime)
 
 # Tools use the public API of the shared library, and private copies of two helper layers.
 tool_dep = declare_dependency(
@@ -13,7 +13,7 @@ libdir_from_bindir = fs.relative_to(get_option('prefix') / get_option('libdir'),
                                     get_option('prefix') / get_option('bindir'))
 cli = executable(
   'inlay',
-  files('cli/commands.cpp', 'cli/demo.cpp', 'cli/launcher.cpp', 'cli/main.cpp'),
+  files('cli/commands.cpp', 'cli/demo.cpp', 'cli/launcher.cpp', 'cli/main.cpp', 'cli/tune.cpp'),
   dependencies: [tool_dep, cli11],
   override_options: ['optimization=1'],
   install: true,

@@ -73,6 +73,8 @@ struct Schema {
   }
 
   [[nodiscard]] Request to_request(const Descriptor& descriptor) const {
+    require(descriptor.operation() == name, "the descriptor is of {}, not {}",
+            descriptor.operation(), name);
     Request request;
     for (const auto& each : fields) {
       const auto found = descriptor.values().find(each.info.name);

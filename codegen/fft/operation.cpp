@@ -101,6 +101,10 @@ Descriptor to_descriptor(const Fft& fft) {
   return codegen::fft::schema().to_descriptor(fft);
 }
 
+Fft to_fft(const Descriptor& descriptor) {
+  return codegen::fft::schema().to_request(descriptor);
+}
+
 FftTraits traits(const Fft& fft, const Target& target) {
   return in_context("fft", [&] { return codegen::fft::plan(fft, target).traits; });
 }

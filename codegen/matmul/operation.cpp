@@ -65,10 +65,6 @@ const Schema<Matmul>& schema() {
 
 }  // namespace
 
-Matmul to_request(const Descriptor& descriptor) {
-  return schema().to_request(descriptor);
-}
-
 Operation operation() {
   return schema().operation(blueprint);
 }
@@ -80,6 +76,10 @@ namespace inlay {
 
 Descriptor to_descriptor(const Matmul& matmul) {
   return codegen::matmul::schema().to_descriptor(matmul);
+}
+
+Matmul to_matmul(const Descriptor& descriptor) {
+  return codegen::matmul::schema().to_request(descriptor);
 }
 
 MatmulTraits traits(const Matmul& matmul, const Target& target) {

@@ -7,6 +7,4 @@ namespace inlay::codegen::matmul {
 
 Operation operation();
 
-Matmul to_request(const Descriptor& descriptor);
-
 }  // namespace inlay::codegen::matmul

@@ -52,6 +52,10 @@ Descriptor to_descriptor(const Solver& solver) {
   return codegen::solver::schema().to_descriptor(solver);
 }
 
+Solver to_solver(const Descriptor& descriptor) {
+  return codegen::solver::schema().to_request(descriptor);
+}
+
 SolverTraits traits(const Solver& solver, const Target& target) {
   return in_context("solver", [&] { return codegen::solver::plan(solver, target).traits; });
 }

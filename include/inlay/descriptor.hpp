@@ -55,4 +55,7 @@ class INLAY_API Descriptor {
   Values values_;
 };
 
+/// An entry of a descriptor file.
+INLAY_API std::string to_json(const Descriptor& descriptor);
+
 }  // namespace inlay

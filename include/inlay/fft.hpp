@@ -85,6 +85,7 @@ struct FftSettings {
 };
 
 INLAY_API Descriptor to_descriptor(const Fft& fft);
+INLAY_API Fft to_fft(const Descriptor& descriptor);
 INLAY_API FftTraits traits(const Fft& fft, const Target& target);
 
 /// Every pair that the planner accepts for this transform, whatever `fft` itself says of them and

@@ -15,3 +15,4 @@
 #include "inlay/rma.hpp"
 #include "inlay/solver.hpp"
 #include "inlay/symmetric.hpp"
+#include "inlay/tune.hpp"

@@ -92,6 +92,7 @@ struct MatmulTraits {
 };
 
 INLAY_API Descriptor to_descriptor(const Matmul& matmul);
+INLAY_API Matmul to_matmul(const Descriptor& descriptor);
 INLAY_API MatmulTraits traits(const Matmul& matmul, const Target& target);
 
 inline DeviceCode compile_blas_execute(const Matmul& matmul, const Target& target,

@@ -135,6 +135,7 @@ struct SolverTraits {
 };
 
 INLAY_API Descriptor to_descriptor(const Solver& solver);
+INLAY_API Solver to_solver(const Descriptor& descriptor);
 INLAY_API SolverTraits traits(const Solver& solver, const Target& target);
 
 inline DeviceCode compile_solver_execute(const Solver& solver, const Target& target,

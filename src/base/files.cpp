@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "src/base/format.hpp"
+#include "src/base/settings.hpp"
 
 namespace inlay {
 namespace {
@@ -96,6 +97,25 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
     check_write(static_cast<bool>(directory));
     replace_file(directory, real.filename(), bytes, 0666);
   });
+}
+
+ScratchFolder::ScratchFolder() {
+  std::string name = settings::path_from("TMPDIR").value_or("/tmp") / "inlay-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    fail(ErrorKind::failure, "cannot create {}: {}", name, system_error_text());
+  }
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+void ScratchFolder::write(const std::filesystem::path& name, std::string_view text) const {
+  std::error_code reported_below;
+  std::filesystem::create_directories((path_ / name).parent_path(), reported_below);
+  write_file(path_ / name, text);
 }
 
 }  // namespace inlay

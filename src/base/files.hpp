@@ -44,4 +44,19 @@ void replace_file(const FileHandle& directory, const std::string& name, std::str
 /// Like replace_file, but follows links and writes straight to a pipe or a device.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// A new private folder under TMPDIR, which is removed with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  void write(const std::filesystem::path& name, std::string_view text) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
 }  // namespace inlay

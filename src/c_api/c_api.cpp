@@ -10,19 +10,9 @@
 #include "src/base/format.hpp"
 #include "src/base/text.hpp"
 #include "src/c_api/guard.hpp"
+#include "src/c_api/handles.hpp"
 #include "src/jit/manifest.hpp"
 #include "src/toolchain/nvrtc.hpp"
-
-struct inlay_descriptor {
-  inlay::Descriptor descriptor;
-};
-
-struct inlay_code {
-  inlay::DeviceCode code;
-  std::string manifest;
-  std::string declarations;
-  std::string header;
-};
 
 struct inlay_program {
   inlay::LinkedProgram program;
@@ -39,16 +29,6 @@ inlay::Target target_from(const char* arch) {
 
 inlay::Format format_from(const char* format) {
   return format != nullptr ? inlay::parse_format(format) : inlay::Format::ltoir;
-}
-
-std::unique_ptr<inlay_code> wrap(inlay::DeviceCode code) {
-  auto handle = std::make_unique<inlay_code>();
-  handle->manifest =
-      code.modules.empty() ? to_json(static_cast<const inlay::Description&>(code)) : to_json(code);
-  handle->declarations = code.declarations();
-  handle->header = code.header();
-  handle->code = std::move(code);
-  return handle;
 }
 
 const std::string& text_of(const inlay_code& handle, std::string_view name) {
@@ -69,6 +49,16 @@ void expose(const std::string& bytes, const void** data, size_t* size) {
 }
 
 }  // namespace
+
+std::unique_ptr<inlay_code> inlay::c_api::wrap(DeviceCode code) {
+  auto handle = std::make_unique<inlay_code>();
+  handle->manifest =
+      code.modules.empty() ? to_json(static_cast<const inlay::Description&>(code)) : to_json(code);
+  handle->declarations = code.declarations();
+  handle->header = code.header();
+  handle->code = std::move(code);
+  return handle;
+}
 
 const char* inlay_version(void) {
   return inlay::version();

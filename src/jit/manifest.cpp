@@ -40,6 +40,12 @@ std::string to_json(const DeviceCode& code) {
   return manifest(code, &code).dump(2);
 }
 
+std::string to_json(const Descriptor& descriptor) {
+  Json json{{"op", descriptor.operation()}};
+  for (const auto& [field, value] : descriptor.values()) json[field] = value;
+  return json.dump(2);
+}
+
 std::string jit::operations_json() {
   Json list = Json::array();
   for (const OperationInfo& operation : operations()) {

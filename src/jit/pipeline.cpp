@@ -73,9 +73,7 @@ void encode_tensor_map(void* map, const Storage& tile, const GlobalFactor& facto
 
 PipelineArguments prepare(const Descriptor& matmul, const Target& target,
                           const PipelineOperands& given) {
-  require(matmul.operation() == "matmul", "the descriptor is of {}, not matmul",
-          matmul.operation());
-  const Matmul request = codegen::matmul::to_request(matmul);
+  const Matmul request = to_matmul(matmul);
   require(request.execute_api == MatmulApi::pipeline, "execute_api is {}; it must be pipeline",
           codegen::spell(request.execute_api));
   for (const std::int64_t extent : {given.size.m, given.size.n, given.size.k, given.batches}) {

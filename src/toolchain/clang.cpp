@@ -26,34 +26,6 @@ constexpr const char* remedy =
     "Install it (Debian and Ubuntu: apt install clang; conda: clang), or set INLAY_CLANG to its "
     "path";
 
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string name = settings::path_from("TMPDIR").value_or("/tmp") / "inlay-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) {
-      fail(ErrorKind::failure, "cannot create {} for clang: {}", name, system_error_text());
-    }
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
-  void write(const fs::path& name, std::string_view text) const {
-    std::error_code reported_below;
-    fs::create_directories((path_ / name).parent_path(), reported_below);
-    write_file(path_ / name, text);
-  }
-
- private:
-  fs::path path_;
-};
-
 /// Runs a program to its end, and returns all that it printed. The exit status is not used: a host
 /// that ignores SIGCHLD never gets it.
 std::string output_of(const std::vector<std::string>& words) {

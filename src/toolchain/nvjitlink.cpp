@@ -12,6 +12,7 @@ namespace {
 // Values of nvJitLinkInputType and nvJitLinkResult.
 constexpr int ptx_input = 2;
 constexpr int ltoir_input = 3;
+constexpr int fatbin_input = 4;
 constexpr int unrecognized_option_status = 1;
 
 constexpr Version first_with_own_cache{12, 5};
@@ -99,7 +100,8 @@ LinkOutput NvJitLink::run(const std::vector<LinkInput>& inputs, const std::strin
   for (const LinkInput& input : inputs) {
     const bool is_ptx = input.format == Format::ptx;
     const std::string bytes(input.bytes);  // PTX needs the terminator that this has.
-    check(call("AddData", handle, is_ptx ? ptx_input : ltoir_input, bytes.c_str(),
+    const bool is_fatbin = bytes.starts_with("\x50\xed\x55\xba");  // That holds LTO-IR.
+    check(call("AddData", handle, is_ptx ? ptx_input : is_fatbin ? fatbin_input : ltoir_input, bytes.c_str(),
                bytes.size() + (is_ptx ? 1 : 0), input.name.c_str()) == 0,
           "read " + input.name);
   }

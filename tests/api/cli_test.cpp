@@ -40,6 +40,25 @@ struct Shell {
   ScopedVariable cache{"INLAY_CACHE_DIR", folder.path() / "cache"};
 };
 
+TEST_CASE_METHOD(Shell, "tune runs the user's command for each candidate, and prints flags to pin") {
+  // Takes the longer, the more transforms a block has; 2 elements a thread are wrong.
+  folder.write("time.sh", R"(test -s "$INLAY_TUNE_CODE" || exit 9
+grep -q 'elements_per_thread = 2;' "$INLAY_TUNE_HEADER" && echo bad values && exit 3
+echo some chatter
+sed -n 's/.*auto ffts_per_block = \(.*\);/\1e-6/p' "$INLAY_TUNE_HEADER")");
+  const std::string line = "tune fft --size 16 --arch 90 --candidates 5 -o best.json --run ";
+  const Outcome outcome = run(line + "sh<time.sh");
+  check_mentions(outcome.errors, {"[ 5/5]", "status 3", "bad values", "times as fast"});
+  const std::string flags(trim(outcome.output));
+  const json pinned = json::parse(output_of("describe fft --size 16 --arch 90 --json " + flags));
+  CHECK(pinned["traits"]["ffts_per_block"] <
+        json::parse(output_of("describe fft --size 16 --arch 90 --json"))["traits"]["ffts_per_block"]);
+  CHECK(json::parse(output_of("compile --from best.json --arch 90 --json"))[0]["symbol"] ==
+        pinned["symbol"]);
+  check_fails(line + "true", 1, {"none of 5", "time in seconds"});
+  check_fails("tune random --arch 90", 2, {"nothing to tune"});
+}
+
 TEST_CASE_METHOD(Shell, "compile prints a manifest, and link takes its prototype and file") {
   const std::string line =
       "compile matmul --size 32,32,32 --precision f16 --data-type real --arrangement "

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "inlay/algorithm.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace inlay::test {
 

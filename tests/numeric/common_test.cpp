@@ -5,8 +5,8 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
 #include "tools/bench/bitcode.hpp"
-#include "tools/reference/dft.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/dft.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

@@ -3,7 +3,7 @@
 #include "src/base/format.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
-#include "tools/reference/dft.hpp"
+#include "src/reference/dft.hpp"
 
 namespace inlay::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "src/base/format.hpp"
 #include "tests/numeric/fft_harness.hpp"
 #include "tests/support/benchmarks.hpp"
-#include "tools/reference/dft.hpp"
+#include "src/reference/dft.hpp"
 
 namespace inlay::test {
 namespace {

@@ -6,7 +6,7 @@
 #include "src/base/format.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

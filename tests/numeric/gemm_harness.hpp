@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inlay/matmul.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace inlay::test {
 

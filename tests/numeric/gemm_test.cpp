@@ -1,7 +1,7 @@
 // The tensor API and the pipeline.
 #include "tests/numeric/gemm_harness.hpp"
 #include "tests/support/benchmarks.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

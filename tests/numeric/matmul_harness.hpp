@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "inlay/matmul.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace inlay::test {
 

@@ -6,7 +6,7 @@
 
 #include "inlay/random.hpp"
 #include "tools/gpu/device.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace inlay::test {
 

@@ -5,7 +5,7 @@
 
 #include "inlay/symmetric.hpp"
 #include "tests/support/device.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace inlay::test {
 

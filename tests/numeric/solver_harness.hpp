@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "tools/gpu/device.hpp"
-#include "tools/reference/solver.hpp"
+#include "src/reference/solver.hpp"
 
 namespace inlay::test {
 

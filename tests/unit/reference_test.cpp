@@ -1,8 +1,8 @@
 #include <numbers>
 
 #include "tests/support/catch.hpp"
-#include "tools/reference/dft.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/dft.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::reference {
 namespace {

@@ -40,9 +40,8 @@ Json summarize(const char* name, std::vector<double> seconds) {
 }  // namespace
 
 Json measure_compile_times(const std::vector<Case>& cases, const Target& target) {
-  std::string folder = std::filesystem::temp_directory_path() / "inlay-bench-XXXXXX";
-  if (::mkdtemp(folder.data()) == nullptr) fail(ErrorKind::failure, "{}", system_error_text());
-  ::setenv("INLAY_CACHE_DIR", folder.c_str(), 1);
+  const ScratchFolder folder;
+  ::setenv("INLAY_CACHE_DIR", folder.path().c_str(), 1);
   clear_memory_cache();
 
   std::vector<double> cold;
@@ -62,7 +61,6 @@ Json measure_compile_times(const std::vector<Case>& cases, const Target& target)
     const LinkRequest request = gpu::to_link_request(each.program, target);
     linking.push_back(seconds_of([&] { link(request, gpu::link_target(request, target)); }));
   }
-  std::filesystem::remove_all(folder);
   return {{"cold", summarize("cold, to LTO-IR", cold)},
           {"disk_hit", summarize("hit from disk", disk)},
           {"memory_hit", summarize("hit from memory", memory)},

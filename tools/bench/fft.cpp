@@ -4,7 +4,7 @@
 
 #include "src/base/format.hpp"
 #include "tools/bench/cufft.hpp"
-#include "tools/reference/dft.hpp"
+#include "src/reference/dft.hpp"
 
 namespace inlay::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include "inlay/pipeline.hpp"
 #include "src/toolchain/driver.hpp"
 #include "tools/bench/cublas.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::bench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "src/base/format.hpp"
 #include "tools/bench/cublas.hpp"
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::bench {
 namespace {

@@ -99,8 +99,8 @@ const Nvshmem* nvshmem(gpu::Device* device) {
   return instance;
 }
 
-Case put_case(std::int64_t full_bytes, std::int64_t largest_chunk, int threads,
-              std::string variant) {
+/// Another grid is a case of its own, so that NVSHMEM gets it too.
+Case put_case(std::int64_t full_bytes, std::int64_t largest_chunk, int threads, const char* grid) {
   const Rma put{.type = Precision::uint8, .alignment = 16, .block_dim = threads, .symbol = "put"};
   const auto prepare = [=](gpu::Device& device, gpu::Kernel& kernel, Scale scale) {
     const std::int64_t bytes = scale == Scale::full ? full_bytes : std::min(full_bytes, tiny_bytes);
@@ -123,8 +123,8 @@ Case put_case(std::int64_t full_bytes, std::int64_t largest_chunk, int threads,
                  .peer_error_ratio =
                      [=, &device] { return nvshmem(&device)->sides.error_ratio(device, bytes); }};
   };
-  return {formatted("put {} KiB", full_bytes >> 10),
-          std::move(variant),
+  return {formatted("put {} KiB{}", full_bytes >> 10, grid),
+"",
           "NVSHMEM",
           {kernel_source, {put}},
           prepare};
@@ -149,8 +149,8 @@ std::vector<Case> rma_cases(const Target& /*target*/, bool search) {
   for (std::int64_t bytes = 4 << 10; bytes <= largest_bytes; bytes *= 4) {
     cases.push_back(put_case(bytes, 16 << 10, 256, ""));
     if (!search) continue;
-    cases.push_back(put_case(bytes, 4 << 10, 256, "4 KiB a block"));
-    cases.push_back(put_case(bytes, 64 << 10, 512, "64 KiB a block of 512"));
+    cases.push_back(put_case(bytes, 4 << 10, 256, ", 4 KiB a block"));
+    cases.push_back(put_case(bytes, 64 << 10, 512, ", 64 KiB a block of 512"));
   }
   return cases;
 }

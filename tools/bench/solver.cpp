@@ -3,7 +3,7 @@
 #include "src/base/format.hpp"
 #include "src/base/text.hpp"
 #include "tools/bench/cusolver.hpp"
-#include "tools/reference/solver.hpp"
+#include "src/reference/solver.hpp"
 
 namespace inlay::bench {
 namespace {

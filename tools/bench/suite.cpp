@@ -44,14 +44,6 @@ std::vector<std::int64_t> items_to_check(std::int64_t batch) {
   return {0, 1, batch / 2, batch - 2, batch - 1};
 }
 
-void fill(gpu::Device& device, const ByteArray& array, const reference::Bytes& pattern) {
-  std::size_t filled = std::min(pattern.size(), array.size());
-  device.copy(array.data(), pattern.data(), filled);
-  for (; filled < array.size(); filled *= 2) {
-    device.copy(array.data() + filled, array.data(), std::min(filled, array.size() - filled));
-  }
-}
-
 void fill_with_poison(gpu::Device& device, const ByteArray& array) {
   fill(device, array, reference::Bytes(1 << 16, reference::poison));
 }

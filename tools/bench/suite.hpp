@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tools/gpu/device.hpp"
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 namespace inlay::bench {
 
@@ -53,10 +53,8 @@ inline constexpr int distinct_items = 7;
 /// The first few items, the middle one and the last few.
 std::vector<std::int64_t> items_to_check(std::int64_t batch);
 
-using ByteArray = gpu::Array<std::byte>;
+using gpu::ByteArray;
 
-/// Fills `array` with `pattern`, again and again.
-void fill(gpu::Device& device, const ByteArray& array, const reference::Bytes& pattern);
 void fill_with_poison(gpu::Device& device, const ByteArray& array);
 
 }  // namespace inlay::bench

@@ -106,6 +106,11 @@ std::string table_cell(const std::string& text) {
 
 }  // namespace
 
+std::string flag_of(std::string field) {
+  std::ranges::replace(field, '_', '-');
+  return "--" + field;
+}
+
 int compile_one(const Descriptor& descriptor, const Options& options) {
   const DeviceCode code = compile(descriptor, target_of(options), parse_format(options.format));
   save_header({code}, options);

@@ -26,7 +26,14 @@ struct Options {
   std::vector<std::string> link_options;
 
   std::optional<std::string> cache_limit;
+
+  std::optional<std::string> work;
+  std::optional<std::string> run;
+  std::optional<int> candidates;
 };
+
+/// "fft_type" gives "--fft-type".
+std::string flag_of(std::string field);
 
 int compile_one(const Descriptor& descriptor, const Options& options);
 int compile_file(const Options& options);

@@ -10,16 +10,12 @@
 #include "src/base/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launcher.hpp"
+#include "tools/cli/tune.hpp"
 
 namespace inlay::cli {
 namespace {
 
 using Action = int (*)(const Descriptor&, const Options&);
-
-std::string flag_of(std::string field) {
-  std::ranges::replace(field, '_', '-');
-  return "--" + field;
-}
 
 /// "--FFT_Type=C2C" becomes "--fft-type=C2C".
 std::string standard_flag(std::string word) {
@@ -59,6 +55,8 @@ class CommandLine {
     add_operations(*app_.add_subcommand("describe", "Print symbols and traits; compile nothing"),
                    describe_one);
     add_operations(*app_.add_subcommand("source", "Print the generated source"), print_source);
+    add_operations(*app_.add_subcommand("tune", "Find the fastest settings on this GPU"), tune_one,
+                   &CommandLine::add_tune_flags);
     add_link();
     add_check();
     add_cache();
@@ -101,7 +99,16 @@ class CommandLine {
     command.add_option("--header", options_.header, "Also write prototypes and traits, as C++");
   }
 
-  void add_operations(CLI::App& parent, Action action) {
+  void add_tune_flags(CLI::App& command) {
+    add_shared_flags(command);
+    command.add_option("--work", options_.work, "streaming | on_chip. Default: streaming");
+    command.add_option("--candidates", options_.candidates, "The most to try. Default: 24");
+    command.add_option("--run", options_.run,
+                       "A shell command that checks your own kernel and prints its seconds");
+  }
+
+  void add_operations(CLI::App& parent, Action action,
+                      void (CommandLine::*add_flags)(CLI::App&) = &CommandLine::add_code_flags) {
     for (const OperationInfo& operation : operations()) {
       CLI::App* const command = parent.add_subcommand(operation.name, operation.summary);
       for (const FieldInfo& field : operation.fields) {
@@ -122,7 +129,7 @@ class CommandLine {
                 field.help + usual)
             ->type_name(field.values);
       }
-      add_code_flags(*command);
+      (this->*add_flags)(*command);
       actions_[command] = [this, action, name = operation.name] {
         require(options_.from.empty(), "give either --from or an operation, not both");
         Descriptor descriptor(name);

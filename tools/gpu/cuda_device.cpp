@@ -1,147 +1,39 @@
-#include <algorithm>
-#include <chrono>
-#include <thread>
-
-#include "src/toolchain/driver.hpp"
 #include "tools/gpu/bitcode.hpp"
 #include "tools/gpu/device.hpp"
 
 namespace inlay::gpu {
 namespace {
 
-using toolchain::Driver;
-
-// Values of CUfunction_attribute.
-constexpr int local_bytes_attribute = 3;
-constexpr int registers_attribute = 4;
-constexpr int max_dynamic_shared_size_attribute = 8;
-void* const default_stream = nullptr;
-
-/// Owns a driver object, which `release` frees.
-std::shared_ptr<void> own(void* handle, const char* release) {
-  return {handle, [release](void* owned) { Driver::get().call_unchecked(release, owned); }};
-}
-
-class CudaKernel : public Kernel {
- public:
-  explicit CudaKernel(const LinkedProgram& program) : CudaKernel(program.cubin) {
-    resources = program.kernels.at(0);
-  }
-
-  /// The driver assembles PTX as a whole program. nvJitLink does not, and uses more registers.
-  explicit CudaKernel(const LoweredProgram& program) : CudaKernel(program.ptx) {
-    resources.registers = attribute(registers_attribute);
-    resources.stack_bytes = attribute(local_bytes_attribute);
-  }
-
-  explicit CudaKernel(const std::string& image) {
-    void* module = nullptr;
-    Driver::get().call("cuModuleLoadData", &module, image.c_str());
-    module_ = own(module, "cuModuleUnload");
-    Driver::get().call("cuModuleGetFunction", &function_, module, "kernel");
-  }
-
-  void launch(const Launch& shape, void** arguments) override {
-    const auto narrow = [](std::int64_t value) { return static_cast<unsigned>(value); };
-    if (shape.shared_bytes > allowed_shared_bytes_) {
-      Driver::get().call("cuFuncSetAttribute", function_, max_dynamic_shared_size_attribute,
-                         static_cast<int>(shape.shared_bytes));
-      allowed_shared_bytes_ = shape.shared_bytes;
-    }
-    const auto start = [&](const char* name, auto... extra) {
-      Driver::get().call(name, function_, narrow(shape.grid.x), narrow(shape.grid.y),
-                         narrow(shape.grid.z), narrow(shape.block.x), narrow(shape.block.y),
-                         narrow(shape.block.z), narrow(shape.shared_bytes), default_stream,
-                         arguments, extra...);
-    };
-    shape.cooperative ? start("cuLaunchCooperativeKernel")
-                      : start("cuLaunchKernel", static_cast<void**>(nullptr));
-  }
-
-  [[nodiscard]] void* module() const override { return module_.get(); }
-
- private:
-  [[nodiscard]] int attribute(int which) const {
-    int value = 0;
-    Driver::get().call("cuFuncGetAttribute", &value, which, function_);
-    return value;
-  }
-
-  std::shared_ptr<void> module_;
-  void* function_ = nullptr;
-  std::int64_t allowed_shared_bytes_ = 0;
-};
-
 class CudaDevice : public Device {
  public:
-  CudaDevice() {
-    Driver::get().call("cuDevicePrimaryCtxRetain", &context_, Driver::get().current_device());
-    Driver::get().call("cuCtxSetCurrent", context_);
-  }
-
-  [[nodiscard]] Target target() const override { return Target::current(); }
+  [[nodiscard]] Target target() const override { return target_; }
   [[nodiscard]] bool is_gpu() const override { return true; }
 
   std::unique_ptr<Kernel> build(const Program& program) override {
-    Driver::get().call("cuCtxSetCurrent", context_);
-    if (program.format == Format::llvm) {
-      return std::make_unique<CudaKernel>(lower_bitcode(program, target()));
-    }
-    return std::make_unique<CudaKernel>(link_program(program, target()));
+    // The driver assembles PTX as a whole program. nvJitLink does not, and uses more registers.
+    if (program.format == Format::llvm) return context_.load(lower_bitcode(program, target_).ptx);
+    const LinkedProgram linked = link_program(program, target_);
+    auto kernel = context_.load(linked.cubin);
+    kernel->resources = linked.kernels.at(0);
+    return kernel;
   }
 
-  std::shared_ptr<void> allocate(std::size_t bytes) override {
-    void* memory = nullptr;
-    Driver::get().call("cuMemAlloc_v2", &memory, std::max<std::size_t>(bytes, 1));
-    return own(memory, "cuMemFree_v2");
-  }
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return context_.allocate(bytes); }
 
   void copy(void* target, const void* source, std::size_t bytes) override {
-    if (bytes > 0) Driver::get().call("cuMemcpy", target, source, bytes);
+    context_.copy(target, source, bytes);
   }
 
  private:
-  void* context_ = nullptr;
+  Context context_;
+  Target target_ = Target::current();
 };
-
-std::shared_ptr<void> record_event() {
-  void* event = nullptr;
-  Driver::get().call("cuEventCreate", &event, 0U);
-  auto owner = own(event, "cuEventDestroy_v2");
-  Driver::get().call("cuEventRecord", event, default_stream);
-  return owner;
-}
 
 }  // namespace
 
 Device& cuda_device() {
-  static CudaDevice device;
+  static Device& device = *new CudaDevice;  // Its context outlasts every other static object.
   return device;
-}
-
-double median_seconds(const std::function<void()>& work, int repetitions,
-                      const std::function<void()>& prepare) {
-  constexpr int warm_ups = 2;
-  // Everything is enqueued before anything is awaited, and the stream starts late enough for the
-  // host to get ahead of the shortest kernel, so that launch latency stays out.
-  void (*const hold_back)(void*) = [](void*) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
-  };
-  Driver::get().call("cuLaunchHostFunc", default_stream, hold_back, static_cast<void*>(nullptr));
-  std::vector<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>> spans;
-  for (int i = -warm_ups; i < repetitions; ++i) {
-    if (prepare) prepare();
-    auto start = record_event();
-    work();
-    if (i >= 0) spans.emplace_back(std::move(start), record_event());
-  }
-  Driver::get().call("cuCtxSynchronize");
-  std::vector<float> milliseconds;
-  for (const auto& [start, stop] : spans) {
-    Driver::get().call("cuEventElapsedTime", &milliseconds.emplace_back(), start.get(), stop.get());
-  }
-  std::ranges::sort(milliseconds);
-  return milliseconds[milliseconds.size() / 2] * 1e-3;
 }
 
 }  // namespace inlay::gpu

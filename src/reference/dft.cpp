@@ -1,4 +1,4 @@
-#include "tools/reference/dft.hpp"
+#include "src/reference/dft.hpp"
 
 #include <numbers>
 

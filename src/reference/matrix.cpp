@@ -1,4 +1,4 @@
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 #include <algorithm>
 #include <array>

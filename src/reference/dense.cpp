@@ -1,4 +1,4 @@
-#include "tools/reference/dense.hpp"
+#include "src/reference/dense.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tools/reference/solver.hpp"
+#include "src/reference/solver.hpp"
 
 namespace inlay::reference {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "inlay/solver.hpp"
-#include "tools/reference/dense.hpp"
+#include "src/reference/dense.hpp"
 
 namespace inlay::reference {
 

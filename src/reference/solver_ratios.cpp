@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tools/reference/solver.hpp"
+#include "src/reference/solver.hpp"
 
 namespace inlay::reference {
 namespace {

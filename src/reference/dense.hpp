@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "tools/reference/matrix.hpp"
+#include "src/reference/matrix.hpp"
 
 namespace inlay::reference {
 

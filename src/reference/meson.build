@@ -1,4 +1,4 @@
-# Independent results in extended precision, for the tests and the benchmarks.
+# Independent results in extended precision, for the tuner, the tests and the benchmarks.
 reference = static_library(
   'reference',
   files('dft.cpp', 'matrix.cpp', 'numbers.cpp'),

@@ -1,5 +1,5 @@
 // Works from the formats' definitions, and shares nothing with the device's conversions.
-#include "tools/reference/numbers.hpp"
+#include "src/reference/numbers.hpp"
 
 #include <algorithm>
 #include <array>

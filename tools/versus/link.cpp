@@ -1,0 +1,174 @@
+#include <cstdlib>
+#include <ctime>
+#include <iostream>
+#include <list>
+
+#include "src/base/format.hpp"
+#include "src/base/hash.hpp"
+#include "src/base/parallel.hpp"
+#include "src/base/text.hpp"
+#include "src/toolchain/nvjitlink.hpp"
+#include "src/toolchain/nvrtc.hpp"
+#include "src/toolchain/reports.hpp"
+#include "src/tune/workload.hpp"
+#include "tools/versus/versus.hpp"
+
+namespace inlay::versus {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int counted_settings = 5;  // As many as mathdx.py gives MathDx.
+
+/// A function with one setting, from either side.
+struct Subject {
+  Json about;
+  std::string declaration;
+  std::vector<std::string> modules;
+  Traits traits;
+};
+
+/// Of the whole process, so that a busy machine adds nothing.
+double cpu_seconds_of(const std::function<void()>& work) {
+  const std::clock_t start = std::clock();
+  work();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+std::vector<Subject> own_subjects(const Job& job, int extra_settings) {
+  Descriptor open = job.descriptor;
+  open.set("symbol", tuning::subject_symbol);
+  if (open.operation() == "matmul") open.set("alignment", "16").set("leading_dimension", "suggested");
+  if (open.operation() == "solver") open.set("leading_dimensions", "suggested");
+  std::vector<Subject> subjects;
+  for (const auto& [descriptor, fields] : tune_candidates(open, job.target)) {
+    if (std::ssize(subjects) == counted_settings + extra_settings) break;
+    DeviceCode code;
+    const Descriptor& request = subjects.empty() ? open : descriptor;
+    const double seconds = cpu_seconds_of([&] { code = compile(request, job.target); });
+    if (code.cache != CacheResult::miss) fail(ErrorKind::failure, "a compile was not cold");
+    subjects.push_back({{{"side", std::ssize(subjects) < counted_settings ? "inlay" : "extra"},
+                         {"setting", subjects.size()},
+                         {"fields", fields},
+                         {"algorithm", code.algorithm},
+                         {"compile_seconds", seconds}},
+                        code.declarations(),
+                        code.modules,
+                        code.traits});
+  }
+  return subjects;
+}
+
+std::vector<Subject> peer_subjects(const Job& job, const Json& manifest, const fs::path& folder) {
+  std::vector<Subject> subjects;
+  for (const Json& setting : manifest["settings"]) {
+    const std::string symbol = setting["symbol"];
+    Subject subject{
+        {{"side", "mathdx"},
+         {"setting", subjects.size()},
+         {"fields", setting["traits"]},
+         {"compile_seconds", setting["seconds"]}},
+        describe(Descriptor(job.descriptor).set("symbol", symbol), job.target).declarations() +
+            formatted("#define {} {}\n", tuning::subject_symbol, symbol),
+        {read_file(folder / setting["file"].get<std::string>(), largest_file_bytes)}};
+    if (job.descriptor.operation() == "solver") {
+      subject.modules.push_back(read_file(folder / "solver.fatbin", largest_file_bytes));
+    }
+    for (const auto& [name, value] : setting["traits"].items()) {
+      subject.traits.add(name, value.is_array() ? value.get<Traits::Integers>()
+                                                : Traits::Integers{value.get<std::int64_t>()});
+    }
+    subjects.push_back(std::move(subject));
+  }
+  return subjects;
+}
+
+/// Both sides go the same way: NVRTC for the kernel, then nvJitLink with the same options. A kernel
+/// that is in the folder already is not linked again.
+void link_kernel(Json& row, const std::string& source, const Subject& subject, const Target& target,
+                 const fs::path& folder) {
+  const std::string name = digest(target.name() + source + join(subject.modules, ""));
+  const fs::path report = folder / (name + ".json");
+  if (!fs::exists(report)) {
+    Json made;
+    try {
+      toolchain::LinkOutput output;
+      made["link_seconds"] = cpu_seconds_of([&] {
+        const std::string caller = toolchain::Nvrtc::get().compile(
+            {.source = source, .name = "kernel.cu", .arch = target.name(), .options = {"-std=c++20"}});
+        std::vector<toolchain::LinkInput> inputs{{"kernel.cu", caller, Format::ltoir}};
+        for (const std::string& module : subject.modules) {
+          inputs.push_back({"function", module, Format::ltoir});
+        }
+        // Without this option each of MathDx's cubins has 2 MB of tables that it does not use.
+ output = toolchain::NvJitLink::get().link_cubin(inputs, target.name(), {"-optimize-unused-variables"});
+      });
+      const KernelResources used = toolchain::kernel_resources(output.log).at(0);
+      write_file(folder / (name + ".cubin"), output.bytes);
+      made.update({{"cubin", name + ".cubin"},
+                   {"registers", used.registers},
+                   {"stack_bytes", used.stack_bytes},
+                   {"static_shared_bytes", used.static_shared_bytes}});
+    } catch (const Error& error) {
+      made = {{"error", error.what()}};
+    }
+    write_file(report, made.dump());
+  }
+  row.update(read_json(report));
+}
+
+Json link_case(const Job& job, const std::vector<Subject>& subjects, const fs::path& folder) {
+  const auto workload = tuning::make_workload(job.descriptor, job.target);
+  std::list<Json> rows;
+  std::vector<std::function<void()>> untimed;
+  for (const Subject& subject : subjects) {
+    for (const char* const work : {"streaming", "on_chip"}) {
+      const tuning::Caller caller = workload->caller(subject.traits, parse_tune_work(work));
+      Json& row = rows.emplace_back(subject.about);
+      row.update({{"work", work},
+                  {"block_dim", {caller.block.x, caller.block.y}},
+                  {"shared_bytes", caller.shared_bytes},
+                  {"items", caller.items}});
+      const auto link = [&, source = subject.declaration + caller.source] {
+        link_kernel(row, source, subject, job.target, folder);
+      };
+      // Only a link that runs alone has a time of its own.
+      if (row["setting"] == 0 && row["work"] == "streaming") {
+        link();
+      } else {
+        untimed.emplace_back([&row, link] {
+          link();
+          row.erase("link_seconds");
+        });
+      }
+    }
+  }
+  parallel_for(untimed.size(), 0, [&](std::size_t i) { untimed[i](); });
+  return rows;
+}
+
+}  // namespace
+
+void link_kernels(const std::vector<Job>& cases, const fs::path& folder, int extra_settings) {
+  const ScratchFolder cache;
+  ::setenv("INLAY_CACHE_DIR", cache.path().c_str(), 1);
+  fs::create_directories(folder / "cubins");
+  Json report{{"nvrtc", toolchain::Nvrtc::get().version().text()}, {"cases", Json::array()}};
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Job& job = cases[i];
+    const Json peer = read_json(folder / "mathdx" / formatted("{}.json", i));
+    if (i == 0) {  // The first use of each tool loads it.
+      link({"__global__ void kernel() {}", {compile(Descriptor("fft").set("size", "2"), job.target)}},
+           job.target);
+    }
+    std::vector<Subject> subjects = own_subjects(job, extra_settings);
+    std::ranges::move(peer_subjects(job, peer, folder / "mathdx"), std::back_inserter(subjects));
+    report["mathdx"] = peer["version"];
+    report["cases"].push_back({{"descriptor", Json::parse(to_json(job.descriptor))},
+                               {"kernels", link_case(job, subjects, folder / "cubins")}});
+    write_file(folder / "kernels.json", report.dump(1) + "\n");
+    std::cout << formatted("[{}/{}] {}", i + 1, cases.size(), job.descriptor.canonical()) << std::endl;
+  }
+}
+
+}  // namespace inlay::versus

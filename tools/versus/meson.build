@@ -1,0 +1,7 @@
+executable(
+  'inlay-versus',
+  files('main.cpp', 'link.cpp', 'run.cpp'),
+  dependencies: tool_dep,
+  link_with: [workloads, reference],
+  override_options: ['optimization=0'],
+)
