@@ -45,12 +45,15 @@ kernel(Real* beliefs, const Real* h, const Real* r, const Real* z, int* info) {
   copy<filters * m * n>(work.h[0], h + first * m * n);
   copy<filters * m * m>(work.s[0], r + first * m * m);
   __syncwarp();
+#pragma unroll
   for (int i = 0; i < filters; ++i) project(&one, work.h[i], work.belief[i], &zero, work.y[i]);
   __syncwarp();
   work.y[threadIdx.x / m][m * n + threadIdx.x % m] -= measured;
+#pragma unroll
   for (int i = 0; i < filters; ++i) innovate(&one, work.y[i], work.h[i], &one, work.s[i]);
   factor(work.s, info + first);
   whiten(work.s, work.y);
+#pragma unroll
   for (int i = 0; i < filters; ++i) correct(&minus_one, work.y[i], work.y[i], &one, work.belief[i]);
   __syncwarp();
   copy<filters * n * (n + 1)>(beliefs + first * n * (n + 1), work.belief[0]);

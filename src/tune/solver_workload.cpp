@@ -93,9 +93,10 @@ class SolverWorkload : public Workload {
   }
 
   [[nodiscard]] double error_ratio(int item, const std::vector<Bytes>& outputs) const override {
-    reference::Operands results = problems_.at(item).inputs;
+    reference::Operands results;
     auto output = outputs.begin();
     for (const SolverOperand& each : operands_) {
+      if (is_input(each)) results[each.name] = problems_.at(item).inputs.at(each.name);
       if (!is_output(each)) continue;
       results[each.name] =
           load_matrix((output++)->data(), each.rows, each.columns, reference::layout_of(each, solver_));

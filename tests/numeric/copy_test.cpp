@@ -195,7 +195,7 @@ TEST_CASE("tasks of any size and alignment arrive, and nothing else changes") {
   eight.finalize();
 }
 
-TEST_CASE("random jobs arrive among 1 to 8 PEs") {
+TEST_CASE("random jobs arrive among 1 to 8 PEs", "[sweep]") {
   Launches::intercept();
   const bool is_gpu = device().is_gpu();
   for (const int index : sweep(4, 48)) {

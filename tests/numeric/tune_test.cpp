@@ -13,7 +13,7 @@ const std::vector<Descriptor>& samples() {
   static const std::vector<Descriptor> list{
       Matmul{.size = {13, 17, 19}, .leading_dimension = suggested, .alignment = 16},
       Fft{.size = 60, .precision = f16, .fft_type = FftType::r2c},
-      Solver{.function = gesv_partial_pivot, .size = {7, 7, 3}, .leading_dimensions = suggested},
+      Solver{.function = getrf_partial_pivot, .size = {7}, .leading_dimensions = suggested},
       Matmul{.size = {9, 5, 3},
              .data_type = DataType::complex,
              .transpose_mode = TransposeModes{TransposeMode::conj_transposed}},
@@ -27,7 +27,8 @@ const std::vector<Descriptor>& samples() {
       Fft{.size = 256, .fft_type = FftType::c2r, .execute_api = FftApi::shared_memory},
       Fft{.size = 100, .precision = bf16, .fft_type = FftType::dct2},
       Solver{.function = potrf, .size = {37}, .pivot_floor = true},
-      Solver{.function = gtsv_no_pivot, .size = {20, 20, 2}},
+      Solver{.function = gels, .size = {9, 7, 3}},
+Solver{.function = gtsv_no_pivot, .size = {20, 20, 2}},
       Solver{.function = gesvd, .size = {9, 4}, .job = {SolverJob::some_vectors}},
       Solver{.function = unmqr, .size = {12, 3, 5}, .execution = Scope::warp},
       Solver{.function = potri, .size = {6}, .arrangement = {Arrangement::row_major}},

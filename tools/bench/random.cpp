@@ -17,6 +17,7 @@ kernel(unsigned long long seed, unsigned long long offset, const void* direction
   State state;
   draw_init(START, &state);
   Value total = 0;
+  UNROLL
   for (int call = 0; call < calls; ++call) {
     Value values[count];
     draw(&state, values PARAMETERS);
@@ -178,9 +179,12 @@ std::string source_of(const Workload& work) {
   const char* const parameters = distribution == Distribution::log_normal ? ", mean, mean + 1"
                                  : distribution == Distribution::poisson  ? ", mean"
                                                                           : "";
+  // Unrolled, MRG32k3a's terms need not move up. NVVM does so by itself, and LLVM does not.
+  const bool unrolls = work.function.generator == Generator::mrg32k3a;
   return formatted(
-      "#define START {}\n#define PARAMETERS {}\nusing Value = {};\nconstexpr int count = {};{}",
-      work.start, parameters, value_type_of(work.function), work.function.values_per_call,
+      "#define START {}\n#define PARAMETERS {}\n#define UNROLL {}\nusing Value = {};\n"
+      "constexpr int count = {};{}",
+      work.start, parameters, unrolls ? "_Pragma(\"unroll 4\")" : "", value_type_of(work.function), work.function.values_per_call,
       kernel_source);
 }
 

@@ -144,11 +144,10 @@ gpu::Program nvshmem_put_program() {
   return program;
 }
 
-std::vector<Case> rma_cases(const Target& /*target*/, bool search) {
+std::vector<Case> rma_cases(const Target& /*target*/, bool /*search*/) {
   std::vector<Case> cases;
   for (std::int64_t bytes = 4 << 10; bytes <= largest_bytes; bytes *= 4) {
     cases.push_back(put_case(bytes, 16 << 10, 256, ""));
-    if (!search) continue;
     cases.push_back(put_case(bytes, 4 << 10, 256, ", 4 KiB a block"));
     cases.push_back(put_case(bytes, 64 << 10, 512, ", 64 KiB a block of 512"));
   }
