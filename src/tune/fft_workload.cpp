@@ -63,7 +63,7 @@ class FftWorkload : public Workload {
     const auto sides = traits.integers("block_dim");
     const Dim3 block{sides[0], sides[1]};
     const bool on_chip = work == TuneWork::on_chip;
-    return {fft_.execute_api == FftApi::shared_memory ? shared_source(block, on_chip)
+    return {fft_.execute_api == FftApi::shared_memory ? shared_source(block, work)
                                                       : register_source(block, traits, on_chip),
             block, traits.integer("shared_memory_size"), block.y};
   }
@@ -138,12 +138,9 @@ constexpr bool on_chip = {};
   }
 
   /// On chip, the input comes from the cache again for each call.
-  [[nodiscard]] std::string shared_source(const Dim3& block, bool on_chip) const {
+  [[nodiscard]] std::string shared_source(const Dim3& block, TuneWork work) const {
     return kernel_head(block, "char* input, char* output") +
-           formatted("#pragma unroll 1\n  for (int call = 0; call < {}; ++call) {{\n",
-                     on_chip ? "calls" : "1") +
-           load_statement("input", {.line = bytes_of(input_)}, block.y) +
-           "  subject(shared);\n  }\n" +
+           repeated(load_statement("input", {.line = bytes_of(input_)}, block.y) + "  subject(shared);\n", work) +
            store_statement("output", {.line = bytes_of(output_)}, block.y) + "}\n";
   }
 

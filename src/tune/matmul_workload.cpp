@@ -74,14 +74,10 @@ class MatmulWorkload : public Workload {
                 formatted(R"(  char* const mine = shared + threadIdx.y * {};
   __align__(16) const unsigned long long one[2] = {{{}ull, {}ull}};
   __syncthreads();
-#pragma unroll 1
-  for (int call = 0; call < {}; ++call) {{
-    subject(one, mine, mine + {}, one, mine + {});
-    __syncthreads();
-  }}
 )",
-                          triple_bytes, one[0], one[1], work == TuneWork::on_chip ? "calls" : "1",
-                          staged[1].offset, staged[2].offset) +
+                          triple_bytes, one[0], one[1]) +
+                repeated(formatted("  subject(one, mine, mine + {}, one, mine + {});\n  __syncthreads();\n",
+                                   staged[1].offset, staged[2].offset), work) +
                 store_statement("result", staged[2], rows) + "}\n",
             block, rows * triple_bytes, rows};
   }

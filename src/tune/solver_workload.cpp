@@ -1,4 +1,5 @@
-// A block stages its batches in shared memory. On chip, each call starts from a fresh copy of them.
+// A block stages its batches in shared memory. On chip, what a call overwrites comes from the cache
+// again: a second copy in shared memory would halve the number of resident blocks.
 #include <algorithm>
 
 #include "kernels/core/integer.hpp"
@@ -12,8 +13,6 @@ namespace inlay::tuning {
 namespace {
 
 using reference::Bytes;
-
-constexpr std::int64_t static_shared_allowance = 16 << 10;
 
 bool is_nan(reference::Number value) {
   return std::isnan(value.real());
@@ -58,6 +57,7 @@ class SolverWorkload : public Workload {
     std::vector<std::string> results;
     std::vector<std::string> arguments;
     std::string loads;
+    std::string reloads;
     std::string stores;
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const SolverOperand& each = operands_[i];
@@ -66,7 +66,7 @@ class SolverWorkload : public Workload {
           "{}(shared + {})", each.type == SolverOperand::Type::integer ? "(int*)" : "", staged.offset));
       if (is_input(each)) {
         parameters.push_back("char* " + each.name);
-        loads += load_statement(each.name, staged, batches);
+        (each.is_written ? reloads : loads) += load_statement(each.name, staged, batches);
       }
       if (is_output(each)) {
         results.push_back("char* new_" + each.name);
@@ -75,21 +75,10 @@ class SolverWorkload : public Workload {
     }
     const std::string call =
         formatted("  __syncthreads();\n  subject({});\n  __syncthreads();\n", join(arguments));
-    const std::string loop = "#pragma unroll 1\n  for (int call = 0; call < calls; ++call) {\n";
-    std::int64_t bytes = layout.bytes;
-    std::string body = loads + call;
-    if (work == TuneWork::on_chip) {
-      if (bytes + layout.changed_bytes + static_shared_allowance > target_.max_shared_bytes()) {
-        body = loop + body + "  }\n";  // From the cache, then.
-      } else {
-        body = loads + "  __syncthreads();\n" + copy_statement(0, bytes, layout.changed_bytes) + loop +
-               copy_statement(bytes, 0, layout.changed_bytes) + call + "  }\n";
-        bytes += layout.changed_bytes;
-      }
-    }
     const Dim3 block{traits.integers("block_dim")[0]};
-    return {kernel_head(block, join(parameters) + ", " + join(results)) + body + stores + "}\n", block,
-            bytes, batches};
+    return {kernel_head(block, join(parameters) + ", " + join(results)) + loads +
+                repeated(reloads + call, work) + stores + "}\n",
+            block, layout.bytes, batches};
   }
 
   [[nodiscard]] double error_ratio(int item, const std::vector<Bytes>& outputs) const override {
@@ -107,7 +96,6 @@ class SolverWorkload : public Workload {
  private:
   struct Layout {
     std::vector<Staged> operands;
-    std::int64_t changed_bytes = 0;  ///< The inputs that a call overwrites come first.
     std::int64_t bytes = 0;
   };
 
@@ -127,19 +115,12 @@ class SolverWorkload : public Workload {
     padded.leading_dimensions = SolverLeadingDimensions{leading[0], leading[1], leading[2]};
     Layout layout;
     for (const SolverOperand& each : traits(padded, target_).operands) {
-      layout.operands.push_back(staged_as(each));
-    }
-    for (const bool changed : {true, false}) {
-      for (std::size_t i = 0; i < operands_.size(); ++i) {
-        const SolverOperand& each = operands_[i];
-        if (changed != (is_input(each) && each.is_written)) continue;
-        layout.operands[i].offset = layout.bytes;
-        layout.bytes += kernels::round_up<std::int64_t>(
-            each.name == "workspace" ? given.integer("workspace_size") * each.element_bytes
-                                     : layout.operands[i].item_pitch * batches,
-            16);
-      }
-      if (changed) layout.changed_bytes = layout.bytes;
+      Staged& staged = layout.operands.emplace_back(staged_as(each));
+      staged.offset = layout.bytes;
+      layout.bytes += kernels::round_up<std::int64_t>(
+          each.name == "workspace" ? given.integer("workspace_size") * each.element_bytes
+                                   : staged.item_pitch * batches,
+          16);
     }
     return layout;
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "inlay/tune.hpp"
 #include "inlay/types.hpp"
 
 namespace inlay::tuning {
@@ -20,10 +21,11 @@ struct Staged {
 /// Ends with the kernel's opening brace and its declaration of `shared`.
 std::string kernel_head(const Dim3& block, const std::string& parameters);
 
+/// `body` once, or on chip `calls` times.
+std::string repeated(const std::string& body, TuneWork work);
+
 /// Statements for the whole block, with no barrier.
 std::string load_statement(const std::string& array, const Staged& operand, std::int64_t items);
 std::string store_statement(const std::string& array, const Staged& operand, std::int64_t items);
-/// Within shared memory. All three are multiples of 16.
-std::string copy_statement(std::int64_t from, std::int64_t to, std::int64_t bytes);
 
 }  // namespace inlay::tuning

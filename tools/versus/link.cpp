@@ -39,7 +39,9 @@ std::vector<Subject> own_subjects(const Job& job, int extra_settings) {
   Descriptor open = job.descriptor;
   open.set("symbol", tuning::subject_symbol);
   if (open.operation() == "matmul") open.set("alignment", "16").set("leading_dimension", "suggested");
-  if (open.operation() == "solver") open.set("leading_dimensions", "suggested");
+  if (open.operation() == "solver") {
+open.set("leading_dimensions", "suggested").set("batches_per_block", "suggested");
+}
   std::vector<Subject> subjects;
   for (const auto& [descriptor, fields] : tune_candidates(open, job.target)) {
     if (std::ssize(subjects) == counted_settings + extra_settings) break;
