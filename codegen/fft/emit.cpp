@@ -1,5 +1,6 @@
 #include "codegen/fft/emit.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory>
@@ -142,10 +143,29 @@ Entry entry(const Fft& request) {
   return {"execute", "execute_in_registers", {{"void*", "thread_data"}, {"void*", "scratch"}}};
 }
 
+/// Whether two interleaved transforms are computed as one, in pairs of f16. The rest go through f32:
+/// a convolution's filter would underflow, and a result could overflow before it is normalized.
+bool computes_in_pairs(const Config& config, const Fft& request) {
+  return request.precision == Precision::f16 && request.normalization == Normalization::none &&
+         !config.form.is_cosine() &&
+         std::ranges::all_of(std::span(config.axes, config.axis_count),
+                             [](const Axis& axis) { return axis.method == Method::direct; });
+}
+
+/// The bits of the nearest f16, twice. `value` is within its range.
+std::int64_t half_pair(long double value) {
+  const int exponent = std::max(std::ilogb(value), -14);
+  const auto steps = std::llrint(std::ldexp(std::abs(value), 10 - exponent));
+  return ((value < 0 ? 0x8000 : 0) + ((exponent + 14) << 10) + steps) * 0x10001;
+}
+
 std::string complex_literals(const ComplexTable& table, Precision precision) {
   std::vector<long double> parts;
   for (const auto& value : table.values()) parts.insert(parts.end(), {value.real(), value.imag()});
-  return real_literals(parts, precision);
+  if (precision != Precision::uint32) return real_literals(parts, precision);
+  std::vector<std::int64_t> pairs(parts.size());
+  std::ranges::transform(parts, pairs.begin(), half_pair);
+  return join(pairs, ",");
 }
 
 }  // namespace
@@ -153,21 +173,29 @@ std::string complex_literals(const ComplexTable& table, Precision precision) {
 Blueprint blueprint(const Fft& request, const Target& target) {
   Plan planned = plan(request, target);
   const auto tables = std::make_shared<const Tables>(place_tables(planned.config));
-  const Config& config = planned.config;
-  const Precision precision = request.precision == Precision::f64 ? Precision::f64 : Precision::f32;
-  const std::string real = device_type(precision);
+  Config& config = planned.config;
+  const bool in_pairs = computes_in_pairs(config, request);
+  if (in_pairs) config.batching = 1;
+  const Precision wide = request.precision == Precision::f64 ? Precision::f64 : Precision::f32;
+  const Precision stored = in_pairs ? Precision::uint32 : wide;
+  const auto type = [&](Precision precision) {
+    return in_pairs ? "ptx::HalfPair" : device_type(precision);
+  };
+  const auto table = [&](const char* name, ComplexTable Tables::*which) {
+    return Table{name, device_type(stored), [=] { return complex_literals(*tables.*which, stored); }};
+  };
   return {
-      .algorithm = algorithm(config),
+      .algorithm = algorithm(config) + (in_pairs ? ".f16x2" : ""),
       .traits = named(planned, request),
       .header = "kernels/fft/entries.cuh",
       .family = "fft",
-      .members = {"using Number = " + device_type(request.precision) + ";",
-                  "using Real = " + real + ";",
-                  "static constexpr Real scales[] = {" +
-                      real_literals(scales(config, request.normalization), precision) + "};",
+      .members = {"using Number = " + type(request.precision) + ";",
+                  "using Real = " + type(wide) + ";",
+                  formatted("static constexpr {} scales[] = {{{}}};", device_type(wide),
+                            real_literals(scales(config, request.normalization), wide)),
                   "static constexpr Config config" + initializer(config, request) + ";"},
-      .tables = {{"roots", real, [=] { return complex_literals(tables->roots, precision); }},
-                 {"twiddles", real, [=] { return complex_literals(tables->twiddles, precision); }},
+      .tables = {table("roots", &Tables::roots),
+                 table("twiddles", &Tables::twiddles),
                  {"orders", "UInt16", [=] { return join(tables->orders.values(), ","); }}},
       .entries = {entry(request)}};
 }

@@ -84,13 +84,17 @@ std::vector<Candidate> allowed(const Fft& request, const Problem& problem, const
   return list;
 }
 
-/// For a power of two, from `inlay-bench fft --search` on an H100: as few passes as leave a
-/// transform enough threads for its caller to read whole cache lines.
-int measured_threads(int points) {
+/// For a power of two, from `inlay tune` on an H100: two passes if they leave a transform enough
+/// threads for its caller to read whole sectors, and a thread at most 64 registers of data.
+int measured_threads(const Problem& problem, int points) {
   if (points <= 4) return std::max(points / 2, 1);
-  if (points <= 64) return points / 4;
-  if (points <= 512) return points / 8;
-  return points / (points <= 4096 ? 16 : 32);
+  if (points > 4096) return points / 32;
+  // Untangling a real transform takes as many registers again.
+  const bool is_light = problem.value_bytes == 8 && !problem.form.is_real();
+  const int root = 1 << std::countr_zero(static_cast<unsigned>(points)) / 2;
+  const bool has_real_runs = problem.form.signal(2).parts == 1 && problem.value_bytes == 8;
+  const int least = std::min(points / 4, has_real_runs ? 16 : 4);
+  return std::max({root, least, points / (points == 1024 && is_light ? 32 : 16)});
 }
 
 struct Choice {
@@ -103,7 +107,7 @@ Choice fastest(const Problem& problem, std::vector<Candidate> list,
   const int size = problem.sizes[0];
   const int points = problem.form.points(size);
   if (problem.scope == Scope::block && std::has_single_bit(static_cast<unsigned>(points))) {
-    const auto measured = std::ranges::find(list, measured_threads(points), &Candidate::threads);
+    const auto measured = std::ranges::find(list, measured_threads(problem, points), &Candidate::threads);
     if (measured != list.end()) list = {*measured};
   }
   const int bytes = problem.bytes(problem.form.signal(size));

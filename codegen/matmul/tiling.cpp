@@ -164,7 +164,8 @@ int suggested_threads(const Problem& problem, const Target& target) {
   } else {
     // Batched products on an H100 are fastest with about this many outputs a thread.
     const bool is_mma = choose_engine(problem, warp_size, target) == Engine::mma;
-    wanted = outputs / (is_mma || outputs <= 1024 ? 16 : 32);
+    const bool has_small_tiles = is_mma ? problem.left().element_bytes > 2 : outputs <= 1024;
+    wanted = outputs / (has_small_tiles ? 16 : 32);
   }
   return static_cast<int>(std::bit_ceil<std::uint64_t>(std::clamp<std::int64_t>(wanted, 32, 256)));
 }

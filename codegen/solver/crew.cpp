@@ -41,22 +41,30 @@ int most_useful_threads(const Workload& work) {
 /// Steps search and sum down columns, and share one column along the rows.
 int lanes_for(const Workload& work, int threads) {
   if (threads == 1) return 1;
-  int lanes = threads;
+  int lanes = work.pivots ? threads : std::min(threads, 16);
   if (work.family != Family::lu) {
-    // Near square; Hermitian tiles need no more groups than lanes.
+    // Near square. Hermitian tiles need no more groups than lanes, and a reflector's sums over the
+    // lanes cost more than sharing it.
+    const int bias = work.family == Family::qr ? 2 : 1;
     lanes = 1;
-    while (std::int64_t{lanes} * lanes * work.columns < std::int64_t{threads} * work.rows)
+    while (std::int64_t{lanes} * lanes * work.columns * bias < std::int64_t{threads} * work.rows) {
       lanes *= 2;
+    }
   }
-  if (work.family == Family::cholesky) lanes = std::max(lanes, 8);
+  // With no more groups than a panel has columns, no update is spent on finished ones.
+  if (work.family == Family::cholesky && work.rows <= 64) {
+    lanes = std::max({lanes, threads / kernels::solver::panel_width, 4});
+  }
   lanes = std::max(std::min(lanes, ceil_power(work.rows)), threads / ceil_power(work.columns));
   return std::min({lanes, threads, warp_size});
 }
 
 Tiling tiling_of_sides(const Workload& work, int threads, int capacity) {
   if (work.sides == 0) return {1, threads, 1, 1, true, false};
-  // Four rows a thread keep the code short, and the loads of a column together.
-  const int wanted = std::max(threads / ceil_power(work.sides), ceil_power(work.side_length) / 4);
+  // Few lanes need few shuffles. A thread has eight rows, or in a substitution all of a short side.
+  const bool is_short = work.family != Family::qr && work.side_length * words(work) <= 32;
+  const int wanted =
+      std::max(threads / ceil_power(work.sides), is_short ? 1 : ceil_power(work.side_length) / 8);
   const int lanes = std::clamp(wanted, 1, std::min({threads, warp_size}));
   const int groups = threads / lanes;
   const int rows = ceil_div(work.side_length, lanes);
@@ -67,17 +75,30 @@ Tiling tiling_of_sides(const Workload& work, int threads, int capacity) {
 
 }  // namespace
 
-// From `inlay-bench solver --search` on an H100, at real square sizes from 4 to 128.
+// From timing the tuner's kernels on an H100 with every crew and grid, at orders from 8 to 128. A
+// step has a fixed cost in each warp, so the best crew is the smallest whose tiles leave room for
+// enough other warps.
 int best_crew_threads(const Workload& work) {
   if (work.family == Family::tridiagonal) return most_useful_threads(work);
   const int elements = work.rows * work.columns * (work.is_complex ? words(work) / 2 : 1);
+  const int a_words = work.rows * work.columns * words(work);
   // Small matrices: a thread for every two rows.
-  int threads = ceil_power(static_cast<int>(std::sqrt(elements)) / 2);
-  if (iterates(work)) return std::min(threads, warp_size);
-  if (elements > 576) {
-    const int share = work.family == Family::cholesky ? 128 : work.family == Family::lu ? 64 : 32;
-    threads = std::clamp(ceil_power(elements / share), warp_size, 512);
+  int threads = std::min(ceil_power(static_cast<int>(std::sqrt(elements)) / 2), warp_size);
+  if (iterates(work)) return threads;
+  const auto at_most = [](int total_words, int share) { return ceil_power(total_words / share); };
+  if (work.family == Family::cholesky) {
+    const int least = work.rows <= 12 ? ceil_power(work.rows / 3) : a_words <= 1152 ? 16 : 32;
+    threads = std::max({std::min(threads, 4), least, at_most(a_words / 2, 72)});
+  } else if (work.family == Family::triangular) {
+    threads = std::max(threads, at_most(a_words + work.side_length * work.sides * words(work), 96));
+  } else if (work.family == Family::qr) {
+    threads = std::max(threads, std::min(at_most(a_words, 64), a_words <= 4096 ? 32 : 512));
+  } else if (work.pivots) {
+    if (elements > 576) threads = std::max(warp_size, at_most(elements, 64));
+  } else {
+    threads = std::max(threads, at_most(a_words, 80));
   }
+  threads = std::min(threads, 512);
   while (threads < 512 && !work.tiling(grid_for(work, threads, threads)).resident &&
          work.tiling(grid_for(work, 512, 512)).resident) {
     threads *= 2;
@@ -101,10 +122,14 @@ Grid grid_for(const Workload& work, int crew_threads, int block_threads) {
 }
 
 std::int64_t static_shared_bytes(const Config& config, const Workload& work) {
+  if (config.uses_panels) {
+    return std::int64_t{kernels::solver::panel_width} * config.panel_rows() * config.panel_boards() *
+           config.crew_places() * work.element_bytes;
+  }
   if (config.crew_threads() <= warp_size || !work.tiles_a) return 0;
   const int board = kernels::round_up(work.rows, config.grid.lanes) + 1;
   return std::int64_t{kernels::solver::boards_of_crew} *
-         ceil_div(config.team.threads(), config.crew_threads()) * board * work.element_bytes;
+         config.crew_places() * board * work.element_bytes;
 }
 
 void choose_crews(Config& config, const Workload& work, std::int64_t spare_shared_bytes) {
@@ -124,26 +149,42 @@ void choose_crews(Config& config, const Workload& work, std::int64_t spare_share
   while (work.tiles_a && threads < most && !work.tiling(config.grid).resident) {
     set_crew(threads *= 2);
   }
-  if (static_shared_bytes(config, work) > std::min(spare_shared_bytes, most_static_bytes)) {
-    set_crew(warp_size);
-  }
+  const auto fits = [&] {
+    return static_shared_bytes(config, work) <= std::min(spare_shared_bytes, most_static_bytes);
+  };
+  config.uses_panels = work.family == Family::cholesky && work.tiles_a &&
+                       config.team.kind == kernels::TeamKind::block && threads >= 8 &&
+ work.rows > 12 && work.tiling(config.grid).resident;
+  if (!fits()) config.uses_panels = false;
+  if (!fits()) set_crew(warp_size);
 }
 
 int conflict_free_leading(const Workload& work, int length, int lines) {
   const int threads = best_crew_threads(work);
   const Grid grid = grid_for(work, threads, threads);
   const int banks = warp_size / words(work);  // As many lanes are served at once.
-  const auto conflicts = [&](int leading) {
+  const auto conflicts = [&](int leading, int lanes, int line_step) {
     std::array<int, warp_size> loads{};
     for (int lane = 0; lane < banks; ++lane) {
-      const int line = lane / threads * lines + lane % threads / grid.lanes;
-      ++loads.at((std::int64_t{line} * leading + lane % grid.lanes) % banks);
+      const int line = lane / threads * lines + lane % threads / lanes * line_step;
+      ++loads.at((std::int64_t{line} * leading + lane % threads % lanes) % banks);
     }
     return std::ranges::max(loads);
   };
+  // A tile is loaded down its columns. Solves with a Cholesky factor, and of many sides, also go
+  // along the rows.
+  const bool crosses = work.family == Family::cholesky || work.family == Family::triangular;
+  // Padding counts once shared memory is what limits the resident warps.
+  const double memory_weight = std::min(12.0, 1.0 * length * lines * work.element_bytes / threads / 24);
+  const auto cost = [&](int leading) {
+    const bool splits_vectors = leading * work.element_bytes % 16 != 0;
+    return conflicts(leading, grid.lanes, std::max(threads / warp_size, 1)) +
+           (crosses ? conflicts(leading, 1, 1) / 8.0 : 0) + (splits_vectors ? 0.75 : 0) +
+           memory_weight * (leading - length) / length;
+  };
   int best = length;
   for (int leading = length + 1; leading <= length + std::max(length / 4, 1); ++leading) {
-    if (conflicts(leading) < conflicts(best)) best = leading;
+    if (cost(leading) < cost(best)) best = leading;
   }
   return best;
 }

@@ -13,6 +13,7 @@ using kernels::solver::Tiling;
 struct Workload {
   Family family;
   bool tiles_a;
+  bool pivots;
   bool is_complex;
   int element_bytes;
   int rows;  ///< Of A, with any reflectors as columns.
@@ -28,7 +29,7 @@ struct Workload {
   }
 };
 
-/// The crew with the best throughput. It depends on the family and on A alone.
+/// The crew with the best throughput. A factorization and its solves get the same.
 int best_crew_threads(const Workload& work);
 
 /// The grid of a crew of this size, in a block of `block_threads`.
@@ -37,11 +38,11 @@ Grid grid_for(const Workload& work, int crew_threads, int block_threads);
 /// Sets the crews, the grid and the sides of a config that has its team and its batches.
 void choose_crews(Config& config, const Workload& work, std::int64_t spare_shared_bytes);
 
-/// What crews of several warps exchange columns through.
+/// What crews exchange columns or panels through.
 std::int64_t static_shared_bytes(const Config& config, const Workload& work);
 
-/// The least leading dimension from `length` on with which a warp of crews meets the fewest bank
-/// conflicts, for batches of `lines` lines.
+/// The leading dimension from `length` on that best trades a warp's bank conflicts against shared
+/// memory, for batches of `lines` lines.
 int conflict_free_leading(const Workload& work, int length, int lines);
 
 }  // namespace inlay::codegen::solver

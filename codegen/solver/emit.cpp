@@ -60,6 +60,7 @@ std::string initializer(const Config& config) {
                         .number("capacity", config.grid.capacity)
                         .number("work", config.grid.work)
                         .str())
+      .flag("uses_panels", config.uses_panels)
       .text("sides", Initializer()
                          .number("lanes", config.sides.lanes)
                          .number("groups", config.sides.groups)

@@ -244,8 +244,8 @@ Function without_options(const Solver& request) {
                vector("du", Role::e, Extent::m_less_one, Type::value, false),
                matrix("b", 1, Extent::m, Extent::k), info()}};
     case trsm:
-      return {Family::cholesky,
-              "triangular",
+      return {Family::triangular,
+"triangular",
               "Trsm",
               "substitution",
               {matrix("a", 0, order, order, false), matrix("b", 1, Extent::m, Extent::n)}};

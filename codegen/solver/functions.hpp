@@ -13,7 +13,7 @@ using kernels::solver::Extent;
 using kernels::solver::Role;
 
 /// Functions of a family get the same block and leading dimensions for the same matrix.
-enum class Family { cholesky, lu, qr, tridiagonal, eigen, svd };
+enum class Family { cholesky, lu, triangular, qr, tridiagonal, eigen, svd };
 
 struct Argument {
   std::string name;

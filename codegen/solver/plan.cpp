@@ -22,7 +22,8 @@ constexpr int most_slots = 1024;  // Of a thread's arrays, which are then in loc
 Workload workload_of(const Solver& request, const Function& function, const Sizes& size) {
   Workload work{function.family,
                 function.tiles_a,
-                request.data_type == DataType::complex,
+function.options.pivoting == kernels::solver::Pivoting::partial,
+request.data_type == DataType::complex,
                 size_of(request.precision, request.data_type),
                 size.m,
                 size.m};
@@ -117,7 +118,7 @@ void check_fits(const Solver& request, const Plan& planned, const Target& target
       target.name(), limit, order);
 }
 
-/// Enough to fill a block of 128 threads, or a warp, within 48 KiB.
+/// Enough to fill a block of 128 threads within 24 KiB, or a warp within 48 KiB.
 std::int64_t suggested_batches(const Solver& request, const Workload& work,
                                std::int64_t batch_bytes) {
   if (request.execution == Scope::thread) return 1;
@@ -125,8 +126,13 @@ std::int64_t suggested_batches(const Solver& request, const Workload& work,
   if (const auto& given = request.block_dim.given(); given && request.execution == Scope::block) {
     threads = checked_block_threads(*given);
   }
-  std::int64_t batches = std::max(threads / best_crew_threads(work), 1);
-  while (batches > 1 && batches * batch_bytes > 48 << 10) batches /= 2;
+  const int crew = best_crew_threads(work);
+  const bool can_shrink = !request.block_dim.given();
+  std::int64_t batches = std::max(threads / crew, 1);
+  while (batches > 1 &&
+         batches * batch_bytes > (can_shrink && batches * crew > warp_size ? 24 : 48) << 10) {
+    batches /= 2;
+  }
   return batches;
 }
 
@@ -174,8 +180,8 @@ std::string algorithm_of(const Plan& planned, const Workload& work) {
           "size gives each thread {} elements of a column; the limit is {}, so use more threads",
           slots, most_slots);
   const bool in_registers = tiling.resident && slots <= kernels::solver::most_unrolled_slots;
-  return formatted("{}.{}x{}.{}", planned.function.algorithm, tiling.lanes, tiling.groups,
-                   in_registers ? "registers" : "memory");
+  return formatted("{}.{}x{}.{}{}", planned.function.algorithm, tiling.lanes, tiling.groups,
+                   in_registers ? "registers" : "memory", config.uses_panels ? ".panels" : "");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "kernels/core/complex.cuh"
 #include "kernels/fft/config.hpp"
+#include "kernels/ptx/half_pair.cuh"
 
 namespace inlay::kernels::fft {
 

@@ -29,14 +29,20 @@ struct Stored {
     }
   }
 
-  static INLAY_DEVICE void pack(const Element* elements, Real scale, Number* stored) {
+  template <int AxisIndex>
+  static INLAY_DEVICE void pack(const Element* elements, Number* stored) {
+    const auto finished = [](Real value) {
+      constexpr auto scale = Plan::scales[AxisIndex];
+      if constexpr (scale != 1) value = scale * value;
+      return convert<Number>(value);
+    };
     INLAY_UNROLL
     for (int i = 0; i < slots; ++i, stored += Shape.parts) {
       if constexpr (Shape.parts == 2) {
-        stored[0] = convert<Number>(scale * elements[i].re);
-        stored[1] = convert<Number>(scale * elements[i].im);
+        stored[0] = finished(elements[i].re);
+        stored[1] = finished(elements[i].im);
       } else {
-        stored[0] = convert<Number>(scale * elements[i]);
+        stored[0] = finished(elements[i]);
       }
     }
   }
@@ -94,19 +100,18 @@ struct Transform {
  private:
   static INLAY_DEVICE void run_one(const L& line, Number* data) {
     constexpr Kind kind = L::form.kind;
-    constexpr typename L::Real scale = Plan::scales[AxisIndex];
     typename Input::Element in[Input::slots];
     Input::unpack(data, in);
     if constexpr (kind == Kind::c2c) {
       complex_dft<L::form.inverse>(line, in);
-      Output::pack(in, scale, data);
+      Output::template pack<AxisIndex>(in, data);
     } else {
       typename Output::Element out[Output::slots];
       if constexpr (kind == Kind::r2c) real_to_complex(line, in, out);
       if constexpr (kind == Kind::c2r) complex_to_real(line, in, out);
       if constexpr (kind == Kind::dct2) dct2(line, in, out);
       if constexpr (kind == Kind::dct3) dct3(line, in, out);
-      Output::pack(out, scale, data);
+      Output::template pack<AxisIndex>(out, data);
     }
   }
 

@@ -7,8 +7,9 @@
 namespace inlay::kernels::matmul {
 
 /// One step's part of a factor, in registers: for each band of 8 outer indices, both halves of the
-/// step's depth. A complex factor has a real and an imaginary plane.
-template <typename Source, int Outers, bool MayOverhang>
+/// step's depth. A complex factor has a real and an imaginary plane. With WholeWords, even a ragged
+/// last step consists of aligned registers.
+template <typename Source, int Outers, bool MayOverhang, bool WholeWords>
 struct MmaFragment {
   using Element = typename Source::Element;
   using Real = RealOf<Element>;
@@ -63,6 +64,8 @@ struct MmaFragment {
   INLAY_DEVICE void gather(int band, int half, const Source& source, int outer, int k) {
     if constexpr (Fast && Source::use.vector > 1) {
       words[0][band][half] = *reinterpret_cast<const Word*>(source.at(outer, k));
+    } else if constexpr (WholeWords) {
+      words[0][band][half] = k < source.depth ? *reinterpret_cast<const Word*>(source.at(outer, k)) : 0;
     } else {
       Vector<Real, packed> re;
       Vector<Real, packed> im;
@@ -124,8 +127,8 @@ struct MmaEngine {
   /// Adds the products of fast_step depths from `k`.
   template <bool Fast, typename Left, typename Right>
   INLAY_DEVICE void step(Sum* sums, const Left& left, const Right& right, int k) const {
-    MmaFragment<Left, tile_rows, may_overhang> a;
-    MmaFragment<Right, tile_columns, may_overhang> b;
+    MmaFragment<Left, tile_rows, may_overhang, has_whole_words<Left>> a;
+    MmaFragment<Right, tile_columns, may_overhang, has_whole_words<Right>> b;
     a.template load<Fast, true>(left, first_row, k, lane);
     b.template load<Fast, false>(right, first_column, k, lane);
     INLAY_UNROLL
@@ -143,6 +146,12 @@ struct MmaEngine {
   INLAY_DEVICE bool finish(Sum* /*sums*/) const { return true; }
 
  private:
+  template <typename Source>
+  static constexpr bool has_whole_words =
+      Source::use.depth_contiguous && Source::use.vector > 1 && !Source::use.checked &&
+      !Plan::config.runtime_extent &&
+      Plan::config.extent.depth * sizeof(typename Source::Element) % 4 == 0;
+
   template <bool Imaginary>
   static INLAY_DEVICE RealOf<Sum>& part(Sum& sum) {
     if constexpr (is_complex<Sum>) {

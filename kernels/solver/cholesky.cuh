@@ -1,6 +1,7 @@
 // A = L L^H, and what follows from it.
 #pragma once
 
+#include "kernels/solver/cholesky_panels.cuh"
 #include "kernels/solver/column.cuh"
 #include "kernels/solver/triangular.cuh"
 
@@ -57,15 +58,22 @@ struct Potrf {
     constexpr int order = Plan::config.size.m;
     using Matrix = Tile<Plan, Plan::config.grid.tiling(order, order, true)>;
     Matrix a(call.crew, filled_as_lower(call));
-    CholeskySteps<Plan, Matrix> steps{a, call.template get<Role::floor, Real>().get(0)};
+    const Real floor = call.template get<Role::floor, Real>().get(0);
     a.load();
-    if constexpr (Crew<Plan>::wide) {
-      eliminate_ahead<order, false>(call.crew, a, call.size.m, steps);
+    int good_pivots = 0;
+    if constexpr (Plan::config.uses_panels) {
+      good_pivots = CholeskyPanels<Plan, Matrix>(a, floor).run();
     } else {
-      eliminate_in_order<order>(call.crew, a, call.size.m, steps);
+      CholeskySteps<Plan, Matrix> steps{a, floor};
+      if constexpr (Crew<Plan>::wide) {
+        eliminate_ahead<order, false>(call.crew, a, call.size.m, steps);
+      } else {
+        eliminate_in_order<order>(call.crew, a, call.size.m, steps);
+      }
+      a.store();
+      good_pivots = steps.good_pivots;
     }
-    a.store();
-    call.report(steps.good_pivots < call.size.m ? steps.good_pivots + 1 : 0);
+    call.report(good_pivots < call.size.m ? good_pivots + 1 : 0);
     call.crew.sync();
   }
 };

@@ -24,7 +24,7 @@ class StepColumn {
 
   /// Whether this thread's warp has the owners. The others skip the preparation.
   [[nodiscard]] INLAY_DEVICE bool is_near() const {
-    return !wide || owner() % Columns::warps == crew_.rank / 32;
+    return !wide || owner() % Columns::warps == crew_.warp;
   }
 
   template <typename Note>
@@ -75,7 +75,7 @@ class StepColumn {
     T note;
   };
   struct Boards {
-    Board of[ceil_div(Crew<Plan>::team_threads, Crew<Plan>::threads)][boards_of_crew];
+    Board of[Plan::config.crew_places()][boards_of_crew];
   };
 
   [[nodiscard]] INLAY_DEVICE unsigned owner() const {

@@ -70,6 +70,9 @@ inline constexpr int most_unrolled_slots = 32;
 /// A wide crew's steps take turns at these: one is written while the two before it are still read.
 inline constexpr int boards_of_crew = 3;
 
+/// Columns that a Cholesky factorization on panels takes at once.
+inline constexpr int panel_width = 4;
+
 struct Tiling {
   int lanes;   ///< Threads down a column: neighbours in one warp.
   int groups;  ///< Threads along a row.
@@ -109,12 +112,26 @@ struct Config {
   int batches;
   int crews;  ///< That work side by side.
   Grid grid;
+  bool uses_panels;
   Tiling sides;  ///< Of the right-hand sides, a block of columns at a time.
   Options options;
   int operand_count;
   Operand operands[12];  ///< In the order of the arguments.
 
   [[nodiscard]] INLAY_CONSTEXPR int crew_threads() const { return grid.lanes * grid.groups; }
+
+  /// Crews that go through the motions, with a batch or without.
+  [[nodiscard]] INLAY_CONSTEXPR int crew_places() const {
+    const int threads = crew_threads();
+    return ceil_div(threads > 32 ? team.threads() : min(round_up(crews * threads, 32), team.threads()), threads);
+  }
+  /// A second board saves a barrier, which within a warp costs nothing.
+  [[nodiscard]] INLAY_CONSTEXPR int panel_boards() const { return crew_threads() > 32 ? 2 : 1; }
+  /// Several crews of a warp get different banks.
+  [[nodiscard]] INLAY_CONSTEXPR int panel_rows() const {
+    const int rows = round_up(size.m, max(grid.lanes, panel_width));
+    return grid.lanes < 8 && rows % 8 == 0 ? rows + panel_width : rows;
+  }
 
   /// operand_count if there is none.
   [[nodiscard]] INLAY_CONSTEXPR int index_of(Role role) const {

@@ -21,6 +21,8 @@ struct Crew {
 
   unsigned index;
   unsigned rank;
+  /// Of a wide crew. It comes from a shuffle, so ptxas knows that a branch on it splits no warp.
+  unsigned warp = wide ? shuffle(rank / 32, 0) : 0;
 
   static INLAY_DEVICE void sync() {
     if constexpr (wide) {
@@ -53,6 +55,18 @@ INLAY_DEVICE void each_slot(int first, Body body) {
   } else {
     INLAY_NO_UNROLL
     for (int slot = first; slot < Slots; ++slot) body(slot);
+  }
+}
+
+/// Calls body(k) in steps of Step from `first`, before `end` and for at most Span. Only a span of
+/// several steps is a loop; else k stays a constant.
+template <int Span, int Step, typename Body>
+INLAY_DEVICE void each_start(int first, int end, Body body) {
+  if constexpr (Span == Step) {
+    body(first);
+  } else {
+    INLAY_NO_UNROLL
+    for (int k = first; k < min(first + Span, end); k += Step) body(k);
   }
 }
 

@@ -101,13 +101,19 @@ class Tile {
 
  private:
   [[nodiscard]] INLAY_DEVICE bool is_stored(int r, int c) const {
-    return !Shape.lower || rows.index(r) >= columns.index(c);
+    return view.has(rows.index(r), columns.index(c)) &&
+           (!Shape.lower || rows.index(r) >= columns.index(c));
+  }
+  /// One address and a constant for each slot. LLVM would keep a whole address for each.
+  [[nodiscard]] INLAY_DEVICE T* address(int r, int c) const {
+    return view.data + view.offset(rows.index(0), columns.index(0)) +
+           view.offset(r * Shape.lanes, c * Shape.groups);
   }
   [[nodiscard]] INLAY_DEVICE T read(int r, int c) const {
-    return is_stored(r, c) ? view.get(rows.index(r), columns.index(c)) : T{};
+    return is_stored(r, c) ? view.read(address(r, c)) : T{};
   }
   INLAY_DEVICE void write(int r, int c, T value) const {
-    if (is_stored(r, c)) view.set(rows.index(r), columns.index(c), value);
+    if (is_stored(r, c)) view.write(address(r, c), value);
   }
 
   T values_[resident ? Shape.rows : 1][resident ? Shape.columns : 1];

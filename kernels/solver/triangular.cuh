@@ -7,27 +7,37 @@
 namespace inlay::kernels::solver {
 
 /// Overwrites the tile with L^-1 times it. L is the lower triangle of `a`, of order Order at most.
+///
+/// When a slot's turn comes, each lane divides its row of both by the diagonal. That leaves a
+/// shuffle and a multiply-add on the path from one unknown to the next.
 template <int Order, typename Plan, Tiling Shape, typename T>
 INLAY_DEVICE void substitute(const View<T>& a, bool unit, Tile<Plan, Shape>& b) {
+  // Unrolled, the loads from L run ahead. Past this many multiply-adds, that only slows the link.
+  constexpr int work = Order * Shape.rows * Shape.columns * (is_complex<T> ? 4 : 1) / 2;
+  constexpr int unroll = min(Shape.lanes, work <= 512 ? 8 : 2);
   const int order = b.crew.bound(a.rows, Order);
   each_slot<ceil_div(Order, Shape.lanes)>(0, [&](int slot) {
     const int own = b.rows.index(slot);
     const Divisor<T> diagonal(unit ? from_real<T>(1) : a.get(own, own));
-    const auto solved = [&](int c) {
-      return unit ? b.get(slot, c) : diagonal.divide(b.get(slot, c));
-    };
-    const int first = slot * Shape.lanes;
-    INLAY_UNROLL_BY(2)
-    for (int k = first; k < min(first + Shape.lanes, order); ++k) {
+    const auto divided = [&](T value) { return unit ? value : diagonal.divide(value); };
+    b.each_column(0, [&](int c) { b.set(slot, c, divided(b.get(slot, c))); });
+    const auto step = [&](int k) {
       T x[Shape.columns];
-      b.each_column(0, [&](int c) { x[c] = b.rows.fetch(solved(c), k); });
+      b.each_column(0, [&](int c) { x[c] = b.rows.fetch(b.get(slot, c), k); });
+      const T* const column = a.data + a.offset(b.rows.index(0), k);
       b.rows.each(slot, [&](int r) {
-        if (r == slot && own <= k) return;
-        const T factor = a.get(b.rows.index(r), k);
+        if ((r == slot && own <= k) || !a.has(b.rows.index(r), k)) return;
+        const T element = a.read(column + a.offset(r * Shape.lanes, 0));
+        const T factor = r == slot ? divided(element) : element;
         b.each_column(0, [&](int c) { b.set(r, c, subtract_product(b.get(r, c), factor, x[c])); });
       });
-    }
-    b.each_column(0, [&](int c) { b.set(slot, c, solved(c)); });
+    };
+    const int first = slot * Shape.lanes;
+    each_start<Shape.lanes, unroll>(first, order, [&](int k) {
+      each_slot<unroll>(0, [&](int i) {
+        if (first + i < Order) step(k + i);
+      });
+    });
   });
 }
 

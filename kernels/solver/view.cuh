@@ -19,16 +19,25 @@ struct View {
     return row < static_cast<unsigned>(rows) && column < static_cast<unsigned>(columns);
   }
 
+  [[nodiscard]] INLAY_DEVICE int offset(int row, int column) const {
+    return row * row_step + column * column_step;
+  }
+  [[nodiscard]] INLAY_DEVICE T read(const T* element) const {
+    const T value = *element;
+    return conjugated ? conjugate(value) : value;
+  }
+  INLAY_DEVICE void write(T* element, T value) const {
+    *element = conjugated ? conjugate(value) : value;
+  }
+
   [[nodiscard]] INLAY_DEVICE T get(int row, int column = 0) const {
     if (!has(row, column)) return T{};
-    const T value = data[row * row_step + column * column_step];
-    return conjugated ? conjugate(value) : value;
+    return read(data + offset(row, column));
   }
 
   /// Does nothing outside the matrix.
   INLAY_DEVICE void set(int row, int column, T value) const {
-    if (!has(row, column)) return;
-    data[row * row_step + column * column_step] = conjugated ? conjugate(value) : value;
+    if (has(row, column)) write(data + offset(row, column), value);
   }
   INLAY_DEVICE void set(int row, T value) const { set(row, 0, value); }
 
