@@ -29,13 +29,14 @@ template <bool Loads, int Count, int Length, int Leading, typename T>
 __device__ __forceinline__ void move(T* global, T* staged) {
   constexpr int width = 16 / sizeof(T);
   struct __align__(16) Chunk { T at[width]; };
-  const int rank = block_size == 1 ? 0 : threadIdx.x;
+  // The sizes are powers of two, so the thread's part of an address and the round's simply add up.
+  const auto place = [](unsigned i) { return i / Length * Leading + i % Length; };
+  const unsigned own = block_size == 1 ? 0 : threadIdx.x * width;
 #pragma unroll
   for (int first = 0; first < Count; first += block_size * width) {
-    const unsigned i = first + rank * width;
-    if (Count % (block_size * width) != 0 && i >= Count) break;
-    Chunk& far = *reinterpret_cast<Chunk*>(global + i);
-    T* const near = staged + i / Length * Leading + i % Length;
+    if (Count % (block_size * width) != 0 && first + own >= Count) break;
+    Chunk& far = *reinterpret_cast<Chunk*>(global + own + first);
+    T* const near = staged + place(own) + place(first);
     if (Leading % width == 0 && block_size > 1) {
       if (Loads) *reinterpret_cast<Chunk*>(near) = far; else far = *reinterpret_cast<Chunk*>(near);
     } else if (Loads) {
