@@ -6,8 +6,8 @@
 #pragma once
 
 #include "inlay/inlay.hpp"
-#include "tools/gpu/device.hpp"
 #include "src/reference/dense.hpp"
+#include "tools/gpu/device.hpp"
 
 namespace inlay::kalman {
 

@@ -170,7 +170,8 @@ bool uses_scratch(const Problem& problem, const Candidate& candidate) {
 double memory_time(int threads, double element_bytes, double thread_bytes) {
   const double run_bytes = threads * element_bytes;
   const double split = std::fmod(run_bytes, 32) == 0 ? 0 : 3 / run_bytes + thread_bytes / 5000;
-  const double uneven = threads < (thread_bytes > 128 ? 12 : 9) && warp_size % threads != 0 ? 0.08 : 0;
+  const double uneven =
+      threads < (thread_bytes > 128 ? 12 : 9) && warp_size % threads != 0 ? 0.08 : 0;
   return 1 + std::pow(12 / run_bytes, 2) + split + uneven + std::pow(8 / thread_bytes, 2) * 0.3 +
          thread_bytes / 5000;
 }
@@ -257,13 +258,16 @@ double relative_time(const Problem& problem, int size, const Estimate& estimate,
   const double time = std::max(memory, work) + std::min(memory, work) * (0.1 + 0.6 / blocks);
   // Arithmetic that memory hides here shows in a kernel that does more. Long unrolled code misses
   // the instruction cache, and is slow to link.
-  return time * std::pow(work, on_chip_weight) * (1 + std::pow(ceil_div(candidate.core_size, candidate.threads) / 80.0, 4));
+  return time * std::pow(work, on_chip_weight) *
+         (1 + std::pow(ceil_div(candidate.core_size, candidate.threads) / 80.0, 4));
 }
 
 int suggested_rows(int threads, int row_bytes, int most) {
   // Rows that straddle warps cost the caller more than a few idle lanes do.
   const int in_warp = std::min(warp_size / threads, most);
-  if (warp_size % threads != 0 && in_warp * threads >= 25 && in_warp * row_bytes >= 0.9 * good_block_bytes) return in_warp;
+  if (warp_size % threads != 0 && in_warp * threads >= 25 &&
+      in_warp * row_bytes >= 0.9 * good_block_bytes)
+    return in_warp;
   const double good = std::max(good_block_threads / threads, good_block_bytes / row_bytes);
   int best = 1;
   double least = infinity;

@@ -143,8 +143,9 @@ Entry entry(const Fft& request) {
   return {"execute", "execute_in_registers", {{"void*", "thread_data"}, {"void*", "scratch"}}};
 }
 
-/// Whether two interleaved transforms are computed as one, in pairs of f16. The rest go through f32:
-/// a convolution's filter would underflow, and a result could overflow before it is normalized.
+/// Whether two interleaved transforms are computed as one, in pairs of f16. The rest go through
+/// f32: a convolution's filter would underflow, and a result could overflow before it is
+/// normalized.
 bool computes_in_pairs(const Config& config, const Fft& request) {
   return request.precision == Precision::f16 && request.normalization == Normalization::none &&
          !config.form.is_cosine() &&
@@ -182,22 +183,22 @@ Blueprint blueprint(const Fft& request, const Target& target) {
     return in_pairs ? "ptx::HalfPair" : device_type(precision);
   };
   const auto table = [&](const char* name, ComplexTable Tables::*which) {
-    return Table{name, device_type(stored), [=] { return complex_literals(*tables.*which, stored); }};
+    return Table{name, device_type(stored),
+                 [=] { return complex_literals(*tables.*which, stored); }};
   };
-  return {
-      .algorithm = algorithm(config) + (in_pairs ? ".f16x2" : ""),
-      .traits = named(planned, request),
-      .header = "kernels/fft/entries.cuh",
-      .family = "fft",
-      .members = {"using Number = " + type(request.precision) + ";",
-                  "using Real = " + type(wide) + ";",
-                  formatted("static constexpr {} scales[] = {{{}}};", device_type(wide),
-                            real_literals(scales(config, request.normalization), wide)),
-                  "static constexpr Config config" + initializer(config, request) + ";"},
-      .tables = {table("roots", &Tables::roots),
-                 table("twiddles", &Tables::twiddles),
-                 {"orders", "UInt16", [=] { return join(tables->orders.values(), ","); }}},
-      .entries = {entry(request)}};
+  return {.algorithm = algorithm(config) + (in_pairs ? ".f16x2" : ""),
+          .traits = named(planned, request),
+          .header = "kernels/fft/entries.cuh",
+          .family = "fft",
+          .members = {"using Number = " + type(request.precision) + ";",
+                      "using Real = " + type(wide) + ";",
+                      formatted("static constexpr {} scales[] = {{{}}};", device_type(wide),
+                                real_literals(scales(config, request.normalization), wide)),
+                      "static constexpr Config config" + initializer(config, request) + ";"},
+          .tables = {table("roots", &Tables::roots),
+                     table("twiddles", &Tables::twiddles),
+                     {"orders", "UInt16", [=] { return join(tables->orders.values(), ","); }}},
+          .entries = {entry(request)}};
 }
 
 }  // namespace inlay::codegen::fft

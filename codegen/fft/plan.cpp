@@ -107,7 +107,8 @@ Choice fastest(const Problem& problem, std::vector<Candidate> list,
   const int size = problem.sizes[0];
   const int points = problem.form.points(size);
   if (problem.scope == Scope::block && std::has_single_bit(static_cast<unsigned>(points))) {
-    const auto measured = std::ranges::find(list, measured_threads(problem, points), &Candidate::threads);
+    const auto measured =
+        std::ranges::find(list, measured_threads(problem, points), &Candidate::threads);
     if (measured != list.end()) list = {*measured};
   }
   const int bytes = problem.bytes(problem.form.signal(size));

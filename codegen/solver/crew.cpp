@@ -123,13 +123,13 @@ Grid grid_for(const Workload& work, int crew_threads, int block_threads) {
 
 std::int64_t static_shared_bytes(const Config& config, const Workload& work) {
   if (config.uses_panels) {
-    return std::int64_t{kernels::solver::panel_width} * config.panel_rows() * config.panel_boards() *
-           config.crew_places() * work.element_bytes;
+    return std::int64_t{kernels::solver::panel_width} * config.panel_rows() *
+           config.panel_boards() * config.crew_places() * work.element_bytes;
   }
   if (config.crew_threads() <= warp_size || !work.tiles_a) return 0;
   const int board = kernels::round_up(work.rows, config.grid.lanes) + 1;
-  return std::int64_t{kernels::solver::boards_of_crew} *
-         config.crew_places() * board * work.element_bytes;
+  return std::int64_t{kernels::solver::boards_of_crew} * config.crew_places() * board *
+         work.element_bytes;
 }
 
 void choose_crews(Config& config, const Workload& work, std::int64_t spare_shared_bytes) {
@@ -154,7 +154,7 @@ void choose_crews(Config& config, const Workload& work, std::int64_t spare_share
   };
   config.uses_panels = work.family == Family::cholesky && work.tiles_a &&
                        config.team.kind == kernels::TeamKind::block && threads >= 8 &&
- work.rows > 12 && work.tiling(config.grid).resident;
+                       work.rows > 12 && work.tiling(config.grid).resident;
   if (!fits()) config.uses_panels = false;
   if (!fits()) set_crew(warp_size);
 }
@@ -175,7 +175,8 @@ int conflict_free_leading(const Workload& work, int length, int lines) {
   // along the rows.
   const bool crosses = work.family == Family::cholesky || work.family == Family::triangular;
   // Padding counts once shared memory is what limits the resident warps.
-  const double memory_weight = std::min(12.0, 1.0 * length * lines * work.element_bytes / threads / 24);
+  const double memory_weight =
+      std::min(12.0, 1.0 * length * lines * work.element_bytes / threads / 24);
   const auto cost = [&](int leading) {
     const bool splits_vectors = leading * work.element_bytes % 16 != 0;
     return conflicts(leading, grid.lanes, std::max(threads / warp_size, 1)) +

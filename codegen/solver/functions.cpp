@@ -245,7 +245,7 @@ Function without_options(const Solver& request) {
                matrix("b", 1, Extent::m, Extent::k), info()}};
     case trsm:
       return {Family::triangular,
-"triangular",
+              "triangular",
               "Trsm",
               "substitution",
               {matrix("a", 0, order, order, false), matrix("b", 1, Extent::m, Extent::n)}};

@@ -22,8 +22,8 @@ constexpr int most_slots = 1024;  // Of a thread's arrays, which are then in loc
 Workload workload_of(const Solver& request, const Function& function, const Sizes& size) {
   Workload work{function.family,
                 function.tiles_a,
-function.options.pivoting == kernels::solver::Pivoting::partial,
-request.data_type == DataType::complex,
+                function.options.pivoting == kernels::solver::Pivoting::partial,
+                request.data_type == DataType::complex,
                 size_of(request.precision, request.data_type),
                 size.m,
                 size.m};
@@ -129,8 +129,8 @@ std::int64_t suggested_batches(const Solver& request, const Workload& work,
   const int crew = best_crew_threads(work);
   const bool can_shrink = !request.block_dim.given();
   std::int64_t batches = std::max(threads / crew, 1);
-  while (batches > 1 &&
-         batches * batch_bytes > (can_shrink && batches * crew > warp_size ? 24 : 48) << 10) {
+  while (batches > 1 && batches * batch_bytes > (can_shrink && batches * crew > warp_size ? 24 : 48)
+                                                    << 10) {
     batches /= 2;
   }
   return batches;

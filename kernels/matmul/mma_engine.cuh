@@ -65,7 +65,8 @@ struct MmaFragment {
     if constexpr (Fast && Source::use.vector > 1) {
       words[0][band][half] = *reinterpret_cast<const Word*>(source.at(outer, k));
     } else if constexpr (WholeWords) {
-      words[0][band][half] = k < source.depth ? *reinterpret_cast<const Word*>(source.at(outer, k)) : 0;
+      words[0][band][half] =
+          k < source.depth ? *reinterpret_cast<const Word*>(source.at(outer, k)) : 0;
     } else {
       Vector<Real, packed> re;
       Vector<Real, packed> im;
@@ -148,7 +149,7 @@ struct MmaEngine {
  private:
   template <typename Source>
   static constexpr bool has_whole_words =
-      Source::use.depth_contiguous && Source::use.vector > 1 && !Source::use.checked &&
+      Source::use.depth_contiguous&& Source::use.vector > 1 && !Source::use.checked &&
       !Plan::config.runtime_extent &&
       Plan::config.extent.depth * sizeof(typename Source::Element) % 4 == 0;
 

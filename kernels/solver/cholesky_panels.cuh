@@ -33,7 +33,7 @@ class CholeskyPanels {
         a_.crew.sync();
         update(groups > panel_width ? first : first + panel_width);
         if constexpr (boards == 1) a_.crew.sync();
-});
+      });
     });
     return good_pivots_;
   }

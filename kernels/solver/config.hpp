@@ -123,7 +123,9 @@ struct Config {
   /// Crews that go through the motions, with a batch or without.
   [[nodiscard]] INLAY_CONSTEXPR int crew_places() const {
     const int threads = crew_threads();
-    return ceil_div(threads > 32 ? team.threads() : min(round_up(crews * threads, 32), team.threads()), threads);
+    return ceil_div(
+        threads > 32 ? team.threads() : min(round_up(crews * threads, 32), team.threads()),
+        threads);
   }
   /// A second board saves a barrier, which within a warp costs nothing.
   [[nodiscard]] INLAY_CONSTEXPR int panel_boards() const { return crew_threads() > 32 ? 2 : 1; }

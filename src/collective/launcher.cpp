@@ -2,20 +2,18 @@
 
 #include <algorithm>
 
+#include "codegen/module.hpp"
 #include "src/base/format.hpp"
-#include "src/jit/compile.hpp"
 
 namespace inlay::collective {
 namespace {
 
 using kernels::collective::Sites;
 using symmetric::Gpu;
-using toolchain::Driver;
 
 constexpr unsigned event_without_timing = 2;
 
-std::string link_kernel(Collective function, int threads) {
-  const Target target(std::to_string(Driver::get().capability()));
+std::vector<codegen::Unit> kernel_units(Collective function, int threads, const Target& target) {
   function.symbol = "execute";
   const codegen::PlannedModule planned = codegen::plan(function, target);
   std::vector<codegen::Unit> units = codegen::emit(planned);
@@ -32,52 +30,31 @@ inlay_collective(const __grid_constant__ Sites sites, unsigned long long count) 
                              std::max(1, resident_threads / kernels::round_up(threads, 32)),
                              symmetric::team_world),
                    {"-std=c++20"}});
-  for (const codegen::Unit& unit : planned.blueprint.shared_units) units.push_back(unit);
-  return jit::link_units(units, target);
+  return units;
 }
 
 }  // namespace
 
-std::shared_ptr<void> Launcher::own(void* handle, const char* release) const {
-  return {handle, [&driver = Driver::get(), context = gpu_.context(), release](void* owned) {
-            void* popped = nullptr;
-            driver.call_unchecked("cuCtxPushCurrent_v2", context);
-            driver.call_unchecked(release, owned);
-            driver.call_unchecked("cuCtxPopCurrent_v2", &popped);
-          }};
-}
-
-Launcher::Launcher(const Gpu& gpu, std::vector<symmetric::Pe> pes, Collective function)
-    : gpu_(gpu), pes_(std::move(pes)), threads_(function.block_dim.given().value_or(Dim3{}).x) {
+Launcher::Launcher(const Gpu& gpu, std::vector<symmetric::Pe> pes, const Collective& function)
+    : gpu_(gpu),
+      pes_(std::move(pes)),
+      threads_(function.block_dim.given().value_or(Dim3{}).x),
+      kernel_(gpu, pes_.front(), kernel_units(function, static_cast<int>(threads_), gpu.target()),
+              "inlay_collective") {
   require(pes_.size() <= Sites::capacity, "{} ranks share GPU {}; the limit is {}", pes_.size(),
           gpu.ordinal(), Sites::capacity);
-  const Gpu::Current current(gpu);
   const std::int64_t blocks = function.blocks.value_or(1);
-  const std::string cubin = link_kernel(std::move(function), static_cast<int>(threads_));
-  void* handle = nullptr;
-  gpu.call("cuModuleLoadData", &handle, cubin.data());
-  module_ = own(handle, "cuModuleUnload");
-  gpu.call("cuModuleGetFunction", &kernel_, handle, "inlay_collective");
   int each = 0;
-  gpu.call("cuOccupancyMaxActiveBlocksPerMultiprocessor", &each, kernel_, threads_, std::size_t{0});
+  gpu.call("cuOccupancyMaxActiveBlocksPerMultiprocessor", &each, kernel_.function(), threads_,
+           std::size_t{0});
   const int room = each * gpu.multiprocessors();
   require(blocks * std::ssize(pes_) <= room,
           "{} rank(s) on GPU {} have {} blocks of {} threads each, which must all be resident; it "
           "has room for {} in all. Ask for fewer blocks or threads",
           pes_.size(), gpu.ordinal(), blocks, threads_, room);
-  gpu.call("cuEventCreate", &handle, event_without_timing);
-  event_ = own(handle, "cuEventDestroy_v2");
-  if (pes_.front().backend() != RmaBackend::nvshmem) return;
-  pes_.front().attach(module_.get());
-  is_attached_ = true;
-}
-
-Launcher::~Launcher() {
-  try {
-    if (is_attached_ && pes_.front().is_active()) pes_.front().detach(module_.get());
-  } catch (const std::exception&) {
-    std::ignore = new (std::nothrow) std::shared_ptr(module_);  // NVSHMEM still refers to it.
-  }
+  void* event = nullptr;
+  gpu.call("cuEventCreate", &event, event_without_timing);
+  event_ = gpu.own(event, "cuEventDestroy_v2");
 }
 
 void Launcher::order(symmetric::Stream first, symmetric::Stream second) const {
@@ -100,8 +77,9 @@ void Launcher::launch(const std::vector<const Request*>& requests,
   }
   for (const symmetric::Stream stream : streams) order(stream, streams.front());
   std::array<void*, 2> arguments{&sites, &count};
-  gpu_.call("cuLaunchCooperativeKernel", kernel_, blocks, static_cast<unsigned>(pes_.size()), 1U,
-            threads_, 1U, 1U, 0U, streams.front(), arguments.data());
+  gpu_.call("cuLaunchCooperativeKernel", kernel_.function(), blocks,
+            static_cast<unsigned>(pes_.size()), 1U, threads_, 1U, 1U, 0U, streams.front(),
+            arguments.data());
   for (const symmetric::Stream stream : streams) order(streams.front(), stream);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/collective/recipe.hpp"
-#include "src/symmetric/gpu.hpp"
+#include "src/symmetric/pe_kernel.hpp"
 
 namespace inlay::collective {
 
@@ -12,10 +12,7 @@ inline constexpr int resident_threads = 512;
 class Launcher {
  public:
   /// Compiles and loads. Refuses a grid whose blocks cannot all be resident.
-  Launcher(const symmetric::Gpu& gpu, std::vector<symmetric::Pe> pes, Collective function);
-  Launcher(const Launcher&) = delete;
-  Launcher& operator=(const Launcher&) = delete;
-  ~Launcher();
+  Launcher(const symmetric::Gpu& gpu, std::vector<symmetric::Pe> pes, const Collective& function);
 
   /// One launch, which comes after the work on each rank's stream and before its later work.
   /// `requests` and `workspaces` are by PE of this process.
@@ -23,16 +20,13 @@ class Launcher {
               unsigned blocks, std::uint64_t count) const;
 
  private:
-  [[nodiscard]] std::shared_ptr<void> own(void* handle, const char* release) const;
   void order(symmetric::Stream first, symmetric::Stream second) const;
 
   const symmetric::Gpu& gpu_;
   std::vector<symmetric::Pe> pes_;
   unsigned threads_;
-  std::shared_ptr<void> module_;
+  symmetric::PeKernel kernel_;
   std::shared_ptr<void> event_;
-  void* kernel_ = nullptr;
-  bool is_attached_ = false;
 };
 
 }  // namespace inlay::collective

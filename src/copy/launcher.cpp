@@ -2,17 +2,14 @@
 
 #include <cstring>
 
-#include "codegen/rma/operation.hpp"
 #include "kernels/core/integer.hpp"
+#include "src/base/format.hpp"
 #include "src/copy/kernel_source.hpp"
-#include "src/jit/compile.hpp"
 
 namespace inlay::copy_service {
 namespace {
 
 using kernels::copy::Worker;
-using symmetric::Gpu;
-using toolchain::Driver;
 
 constexpr const char* kernel_name = "inlay_copy_run";
 
@@ -44,34 +41,20 @@ Launcher::Launcher(const symmetric::Pe& pe) : pe_(pe), gpu_(pe.device()) {
 
 Launcher::~Launcher() {
   try {
-    if (module_ == nullptr) return;
-    gpu_.call("cuCtxSynchronize");
-    if (is_attached_ && pe_.is_active()) pe_.detach(module_);
-    gpu_.call("cuModuleUnload", module_);
-    if (tables_ != nullptr) gpu_.call("cuMemFree_v2", tables_);
+    if (kernel_) gpu_.call("cuCtxSynchronize");
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a broken context frees nothing.
   }
-}
-
-void Launcher::load_kernel() {
-  const Gpu::Current current(gpu_);
-  const bool networked = pe_.backend() == RmaBackend::nvshmem;
-  if (module_ == nullptr) {
-    const Target target(std::to_string(Driver::get().capability()));
-    std::vector<codegen::Unit> units{
-        {kernel_source(kernel_name, target.capability(), networked), {"-std=c++20"}}};
-    if (networked) units.push_back(codegen::rma::network_unit());
-    gpu_.call("cuModuleLoadData", &module_, jit::link_units(units, target).data());
-  }
-  if (networked && !is_attached_) pe_.attach(module_);
-  is_attached_ = networked;
-  gpu_.call("cuModuleGetFunction", &kernel_, module_, kernel_name);
 }
 
 void Launcher::prepare(const std::vector<Job>& jobs, int lanes) {
   workers_ = 0;
   if (jobs.empty()) return;
-  if (kernel_ == nullptr) load_kernel();
+  if (!kernel_) {
+    const bool networked = pe_.backend() == RmaBackend::nvshmem;
+    const codegen::Unit unit{kernel_source(kernel_name, gpu_.target().capability(), networked),
+                             {"-std=c++20"}};
+    kernel_.emplace(gpu_, pe_, std::vector{unit}, kernel_name);
+  }
   std::vector<Worker> workers(jobs.size());
   std::size_t bytes = padded_bytes(workers);
   for (const auto& [worker, tables] : jobs) {
@@ -80,13 +63,15 @@ void Launcher::prepare(const std::vector<Job>& jobs, int lanes) {
   }
   if (bytes > table_bytes_) {
     table_bytes_ = 0;
-    if (tables_ != nullptr) gpu_.call("cuMemFree_v2", std::exchange(tables_, nullptr));
+    tables_.reset();
+    void* memory = nullptr;
     in_context(formatted("tables of {} B", bytes),
-               [&] { gpu_.call("cuMemAlloc_v2", &tables_, bytes); });
+               [&] { gpu_.call("cuMemAlloc_v2", &memory, bytes); });
+    tables_ = gpu_.own(memory, "cuMemFree_v2");
     table_bytes_ = bytes;
   }
 
-  Image image{tables_};
+  Image image{static_cast<const char*>(tables_.get())};
   image.append(workers);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     workers[i] = jobs[i].worker;
@@ -95,15 +80,16 @@ void Launcher::prepare(const std::vector<Job>& jobs, int lanes) {
     workers[i].pieces = image.append(jobs[i].tables.pieces);
   }
   std::memcpy(image.bytes.data(), workers.data(), workers.size() * sizeof(Worker));
-  gpu_.copy(tables_, image.bytes.data(), bytes);
+  gpu_.copy(tables_.get(), image.bytes.data(), bytes);
   lanes_ = lanes;
   workers_ = jobs.size();
 }
 
 void Launcher::launch(symmetric::Stream stream) const {
   if (workers_ == 0) return;
-  std::array<const void*, 1> arguments{&tables_};
-  gpu_.call("cuLaunchCooperativeKernel", kernel_, lanes_, workers_, 1U,
+  const void* const tables = tables_.get();
+  std::array<const void*, 1> arguments{&tables};
+  gpu_.call("cuLaunchCooperativeKernel", kernel_->function(), lanes_, workers_, 1U,
             unsigned{kernels::copy::block_threads}, 1U, 1U,
             unsigned{sizeof(kernels::copy::Scratch)}, stream, arguments.data());
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "src/copy/chunks.hpp"
-#include "src/symmetric/gpu.hpp"
+#include "src/symmetric/pe_kernel.hpp"
 
 namespace inlay::copy_service {
 
@@ -29,15 +29,11 @@ class Launcher {
   void launch(symmetric::Stream stream) const;
 
  private:
-  void load_kernel();
-
   symmetric::Pe pe_;
   symmetric::Gpu gpu_;
   int capacity_ = 0;
-  void* module_ = nullptr;
-  void* kernel_ = nullptr;
-  bool is_attached_ = false;
-  char* tables_ = nullptr;  // The workers, and then their arrays.
+  std::optional<symmetric::PeKernel> kernel_;
+  std::shared_ptr<void> tables_;  // The workers, and then their arrays.
   std::size_t table_bytes_ = 0;
   unsigned lanes_ = 0;
   unsigned workers_ = 0;

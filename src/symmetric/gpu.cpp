@@ -67,7 +67,6 @@ Gpu::~Gpu() {
   void* popped = nullptr;
   driver.call_unchecked("cuCtxPushCurrent_v2", context_);
   for (Stream stream : streams_) driver.call_unchecked("cuStreamDestroy_v2", stream);
-  if (module_ != nullptr) driver.call_unchecked("cuModuleUnload", module_);
   driver.call_unchecked("cuCtxPopCurrent_v2", &popped);
   // The context is never released: memory that other PEs still map must outlive this object.
 }
@@ -97,15 +96,33 @@ void* Gpu::find_variable(void* module, const char* name) const {
   return is_found ? address : nullptr;
 }
 
-void Gpu::load_kernel(RmaBackend backend) {
+Target Gpu::target() const {
   const Current current(*this);
-  const Target target(std::to_string(Driver::get().capability()));
-  const bool networked = backend == RmaBackend::nvshmem;
-  std::vector units{kernel_unit(target, networked)};
-  if (networked) units.push_back(codegen::rma::network_unit());
-  const std::string cubin = jit::link_units(units, target);
-  call("cuModuleLoadData", &module_, cubin.data());
-  call("cuModuleGetFunction", &kernel_, module_, "inlay_rma_command");
+  return Target(std::to_string(Driver::get().capability()));
+}
+
+std::shared_ptr<void> Gpu::own(void* handle, const char* release) const {
+  return {handle, [&driver = Driver::get(), context = context_, release](void* owned) {
+            void* popped = nullptr;
+            driver.call_unchecked("cuCtxPushCurrent_v2", context);
+            driver.call_unchecked(release, owned);
+            driver.call_unchecked("cuCtxPopCurrent_v2", &popped);
+          }};
+}
+
+Gpu::Loaded Gpu::load(std::vector<codegen::Unit> units, const char* kernel,
+                      RmaBackend backend) const {
+  if (backend == RmaBackend::nvshmem) units.push_back(codegen::rma::network_unit());
+  void* module = nullptr;
+  call("cuModuleLoadData", &module, jit::link_units(units, target()).data());
+  Loaded loaded{own(module, "cuModuleUnload")};
+  call("cuModuleGetFunction", &loaded.function, module, kernel);
+  return loaded;
+}
+
+void Gpu::load_kernel(RmaBackend backend) {
+  kernel_ =
+      load({kernel_unit(target(), backend == RmaBackend::nvshmem)}, "inlay_rma_command", backend);
 }
 
 void Gpu::launch(const void* context, const kernels::rma::Command& command, std::uint64_t bytes,
@@ -115,8 +132,8 @@ void Gpu::launch(const void* context, const kernels::rma::Command& command, std:
   const auto blocks = static_cast<unsigned>(std::clamp<std::uint64_t>(
       bytes / block_bytes, 1, blocks_per_multiprocessor * multiprocessors_));
   std::array<const void*, 2> arguments{&context, &command};
-  call("cuLaunchKernel", kernel_, blocks, 1U, 1U, is_alone ? 1U : block_threads, 1U, 1U, 0U, stream,
-       arguments.data(), static_cast<void**>(nullptr));
+  call("cuLaunchKernel", kernel_.function, blocks, 1U, 1U, is_alone ? 1U : block_threads, 1U, 1U,
+       0U, stream, arguments.data(), static_cast<void**>(nullptr));
 }
 
 }  // namespace inlay::symmetric

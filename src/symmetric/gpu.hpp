@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "codegen/core/blueprint.hpp"
 #include "inlay/symmetric.hpp"
 #include "kernels/rma/command.hpp"
 #include "src/toolchain/driver.hpp"
@@ -20,6 +22,11 @@ class Gpu {
     Current(const Current&) = delete;
     Current& operator=(const Current&) = delete;
     ~Current();
+  };
+
+  struct Loaded {
+    std::shared_ptr<void> module;
+    void* function = nullptr;
   };
 
   /// The current context's device, else the `turn`-th of all, going round.
@@ -42,6 +49,13 @@ class Gpu {
   [[nodiscard]] void* context() const { return context_; }
   [[nodiscard]] Stream own_stream() const { return streams_.front(); }
   Stream create_stream();
+  [[nodiscard]] Target target() const;
+
+  /// Owns an object of this context, which the driver's function `release` frees.
+  [[nodiscard]] std::shared_ptr<void> own(void* handle, const char* release) const;
+  /// Links the units, and the backend's own, through the disk cache.
+  [[nodiscard]] Loaded load(std::vector<codegen::Unit> units, const char* kernel,
+                            RmaBackend backend) const;
 
   void copy(void* target, const void* source, std::size_t bytes) const;
   void zero(void* target, std::size_t bytes) const;
@@ -49,7 +63,7 @@ class Gpu {
   [[nodiscard]] void* find_variable(void* module, const char* name) const;
 
   /// The module of the kernel behind the calls on a stream; null until it is loaded.
-  [[nodiscard]] void* module() const { return module_; }
+  [[nodiscard]] void* module() const { return kernel_.module.get(); }
   void load_kernel(RmaBackend backend);
   /// Enqueues that kernel, with threads enough to move `bytes`; 0 is one block.
   void launch(const void* context, const kernels::rma::Command& command, std::uint64_t bytes,
@@ -60,8 +74,7 @@ class Gpu {
   int device_ = 0;
   void* context_ = nullptr;
   std::vector<Stream> streams_;
-  void* module_ = nullptr;
-  void* kernel_ = nullptr;
+  Loaded kernel_;
   int multiprocessors_ = 1;
 };
 

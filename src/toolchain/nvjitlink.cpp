@@ -101,8 +101,11 @@ LinkOutput NvJitLink::run(const std::vector<LinkInput>& inputs, const std::strin
     const bool is_ptx = input.format == Format::ptx;
     const std::string bytes(input.bytes);  // PTX needs the terminator that this has.
     const bool is_fatbin = bytes.starts_with("\x50\xed\x55\xba");  // That holds LTO-IR.
-    check(call("AddData", handle, is_ptx ? ptx_input : is_fatbin ? fatbin_input : ltoir_input, bytes.c_str(),
-               bytes.size() + (is_ptx ? 1 : 0), input.name.c_str()) == 0,
+    check(call("AddData", handle,
+               is_ptx      ? ptx_input
+               : is_fatbin ? fatbin_input
+                           : ltoir_input,
+               bytes.c_str(), bytes.size() + (is_ptx ? 1 : 0), input.name.c_str()) == 0,
           "read " + input.name);
   }
   check(call("Complete", handle) == 0, "link for " + arch);

@@ -25,7 +25,7 @@ struct Knob {
   const char* field;
   Choices choices;
   double weight = 1;  ///< On the distance of one step.
- const char* trait = field;
+  const char* trait = field;
 };
 
 /// Each knob is turned after those before it, from what the planner then suggests.
@@ -122,11 +122,13 @@ class Search {
     const Traits::Integers own = traits.integers(knob.trait);
     turn(own, 0);
     if (knob.choices == Choices::unpadded) {
-      return turn(describe(without(descriptor, knob.field), target_).traits.integers(knob.field), 1);
+      return turn(describe(without(descriptor, knob.field), target_).traits.integers(knob.field),
+                  1);
     }
     if (knob.choices == Choices::listed) {
       for (const std::int64_t value : traits.integers(std::string("valid_") + knob.field)) {
-        turn({value}, std::abs(std::log2(static_cast<double>(value) / static_cast<double>(own[0]))));
+        turn({value},
+             std::abs(std::log2(static_cast<double>(value) / static_cast<double>(own[0]))));
       }
       return;
     }

@@ -1,4 +1,5 @@
-// Each row of a block transforms one item. On chip, each result is scaled back and transformed again.
+// Each row of a block transforms one item. On chip, each result is scaled back and transformed
+// again.
 #include <cmath>
 #include <cstring>
 
@@ -140,7 +141,9 @@ constexpr bool on_chip = {};
   /// On chip, the input comes from the cache again for each call.
   [[nodiscard]] std::string shared_source(const Dim3& block, TuneWork work) const {
     return kernel_head(block, "char* input, char* output") +
-           repeated(load_statement("input", {.line = bytes_of(input_)}, block.y) + "  subject(shared);\n", work) +
+           repeated(load_statement("input", {.line = bytes_of(input_)}, block.y) +
+                        "  subject(shared);\n",
+                    work) +
            store_statement("output", {.line = bytes_of(output_)}, block.y) + "}\n";
   }
 

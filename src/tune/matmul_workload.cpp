@@ -68,25 +68,28 @@ class MatmulWorkload : public Workload {
     std::array<std::uint64_t, 2> one{};
     reference::store(reinterpret_cast<std::byte*>(one.data()), 1, layouts_[2].type);
     const Dim3 block{threads, rows};
-    return {kernel_head(block, "char* a, char* b, char* c, char* result") +
-                load_statement("a", staged[0], rows) + load_statement("b", staged[1], rows) +
-                load_statement("c", staged[2], rows) +
-                formatted(R"(  char* const mine = shared + threadIdx.y * {};
+    return {
+        kernel_head(block, "char* a, char* b, char* c, char* result") +
+            load_statement("a", staged[0], rows) + load_statement("b", staged[1], rows) +
+            load_statement("c", staged[2], rows) +
+            formatted(R"(  char* const mine = shared + threadIdx.y * {};
   __align__(16) const unsigned long long one[2] = {{{}ull, {}ull}};
   __syncthreads();
 )",
-                          triple_bytes, one[0], one[1]) +
-                repeated(formatted("  subject(one, mine, mine + {}, one, mine + {});\n  __syncthreads();\n",
-                                   staged[1].offset, staged[2].offset), work) +
-                store_statement("result", staged[2], rows) + "}\n",
-            block, rows * triple_bytes, rows};
+                      triple_bytes, one[0], one[1]) +
+            repeated(
+                formatted("  subject(one, mine, mine + {}, one, mine + {});\n  __syncthreads();\n",
+                          staged[1].offset, staged[2].offset),
+                work) +
+            store_statement("result", staged[2], rows) + "}\n",
+        block, rows * triple_bytes, rows};
   }
 
   [[nodiscard]] double error_ratio(int item, const std::vector<Bytes>& outputs) const override {
     const auto& [a, b, c] = matrices_.at(item);
     const Matrix result = load_matrix(outputs[0].data(), c.rows, c.columns, layouts_[2]);
-    return static_cast<double>(
-        reference::matmul_error_ratio(result, {a, b, c, 1, 1}, matmul_.precision, matmul_.data_type));
+    return static_cast<double>(reference::matmul_error_ratio(result, {a, b, c, 1, 1},
+                                                             matmul_.precision, matmul_.data_type));
   }
 
  private:

@@ -27,7 +27,8 @@ Staged staged_as(const SolverOperand& operand) {
 
 class SolverWorkload : public Workload {
  public:
-  SolverWorkload(Solver solver, const Target& target) : solver_(std::move(solver)), target_(target) {
+  SolverWorkload(Solver solver, const Target& target)
+      : solver_(std::move(solver)), target_(target) {
     solver_.leading_dimensions = {};
     solver_.batches_per_block = {};
     solver_.block_dim = suggested;
@@ -62,8 +63,9 @@ class SolverWorkload : public Workload {
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const SolverOperand& each = operands_[i];
       const Staged& staged = layout.operands[i];
-      arguments.push_back(formatted(
-          "{}(shared + {})", each.type == SolverOperand::Type::integer ? "(int*)" : "", staged.offset));
+      arguments.push_back(formatted("{}(shared + {})",
+                                    each.type == SolverOperand::Type::integer ? "(int*)" : "",
+                                    staged.offset));
       if (is_input(each)) {
         parameters.push_back("char* " + each.name);
         (each.is_written ? reloads : loads) += load_statement(each.name, staged, batches);
@@ -87,8 +89,8 @@ class SolverWorkload : public Workload {
     for (const SolverOperand& each : operands_) {
       if (is_input(each)) results[each.name] = problems_.at(item).inputs.at(each.name);
       if (!is_output(each)) continue;
-      results[each.name] =
-          load_matrix((output++)->data(), each.rows, each.columns, reference::layout_of(each, solver_));
+      results[each.name] = load_matrix((output++)->data(), each.rows, each.columns,
+                                       reference::layout_of(each, solver_));
     }
     return static_cast<double>(reference::solver_error_ratio(problems_[item], results));
   }

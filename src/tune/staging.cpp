@@ -63,12 +63,14 @@ std::string move_call(bool loads, const std::string& array, Staged operand, std:
   if (items == 1) operand.item_pitch = item / operand.line * operand.pitch;
   const std::int64_t width = std::gcd(item * items, 16);
   const bool is_dense = operand.pitch == operand.line && operand.item_pitch == item;
-  const std::int64_t piece =
-      is_dense ? width
-               : std::gcd(std::gcd(width, operand.line), std::gcd(operand.pitch, operand.item_pitch));
-  return formatted("  Mover<{}, {}, {}, {}, {}, {}, {}, {}>::move({} + size_t{{blockIdx.x}} * {}, shared + {});\n", loads, item * items,
-                   width, piece, item, operand.item_pitch, operand.line, operand.pitch, array, item * items,
-                   operand.offset);
+  const std::int64_t piece = is_dense ? width
+                                      : std::gcd(std::gcd(width, operand.line),
+                                                 std::gcd(operand.pitch, operand.item_pitch));
+  return formatted(
+      "  Mover<{}, {}, {}, {}, {}, {}, {}, {}>::move({} + size_t{{blockIdx.x}} * {}, shared + "
+      "{});\n",
+      loads, item * items, width, piece, item, operand.item_pitch, operand.line, operand.pitch,
+      array, item * items, operand.offset);
 }
 
 }  // namespace

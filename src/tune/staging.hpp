@@ -1,4 +1,5 @@
-// Source for moving operands between dense arrays in global memory and padded ones in shared memory.
+// Source for moving operands between dense arrays in global memory and padded ones in shared
+// memory.
 #pragma once
 
 #include <cstdint>

@@ -20,7 +20,8 @@ TestBed::TestBed(const Workload& workload, gpu::Memory& memory, std::int64_t ite
   for (const auto& pattern : workload.inputs) {
     fill(memory, inputs_.emplace_back(memory, pattern.size() / distinct_items * items_), pattern);
   }
-  for (const std::int64_t bytes : workload.output_bytes) outputs_.emplace_back(memory, bytes * items_);
+  for (const std::int64_t bytes : workload.output_bytes)
+    outputs_.emplace_back(memory, bytes * items_);
 }
 
 std::int64_t TestBed::blocks(const Caller& caller, TuneWork work) const {

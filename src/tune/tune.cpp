@@ -44,7 +44,8 @@ void run_trials(std::vector<TuneTrial>& trials, const TuneOptions& options, cons
       TuneTrial& trial = trials[first + i];
       attempt(trial, [&] {
         const double seconds = timers[i]();
-        require(std::isfinite(seconds) && seconds > 0, "the time is {}; it must be above 0", seconds);
+        require(std::isfinite(seconds) && seconds > 0, "the time is {}; it must be above 0",
+                seconds);
         trial.seconds = seconds;
       });
       if (options.progress) options.progress(trial, first + i + 1, trials.size());
@@ -135,7 +136,8 @@ std::string to_json(const TuneTrial& trial) {
 }
 
 std::string to_json(const TuneResult& result) {
-  Json json{{"descriptor", Json::parse(to_json(result.winner().descriptor))}, {"best", result.best}};
+  Json json{{"descriptor", Json::parse(to_json(result.winner().descriptor))},
+            {"best", result.best}};
   for (const TuneTrial& trial : result.trials) json["trials"].push_back(json_of(trial));
   return text_of(json);
 }

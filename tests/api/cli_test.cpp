@@ -40,7 +40,8 @@ struct Shell {
   ScopedVariable cache{"INLAY_CACHE_DIR", folder.path() / "cache"};
 };
 
-TEST_CASE_METHOD(Shell, "tune runs the user's command for each candidate, and prints flags to pin") {
+TEST_CASE_METHOD(Shell,
+                 "tune runs the user's command for each candidate, and prints flags to pin") {
   // Takes the longer, the more transforms a block has; 2 elements a thread are wrong.
   folder.write("time.sh", R"(test -s "$INLAY_TUNE_CODE" || exit 9
 grep -q 'elements_per_thread = 2;' "$INLAY_TUNE_HEADER" && echo bad values && exit 3
@@ -52,7 +53,8 @@ sed -n 's/.*auto ffts_per_block = \(.*\);/\1e-6/p' "$INLAY_TUNE_HEADER")");
   const std::string flags(trim(outcome.output));
   const json pinned = json::parse(output_of("describe fft --size 16 --arch 90 --json " + flags));
   CHECK(pinned["traits"]["ffts_per_block"] <
-        json::parse(output_of("describe fft --size 16 --arch 90 --json"))["traits"]["ffts_per_block"]);
+        json::parse(
+            output_of("describe fft --size 16 --arch 90 --json"))["traits"]["ffts_per_block"]);
   CHECK(json::parse(output_of("compile --from best.json --arch 90 --json"))[0]["symbol"] ==
         pinned["symbol"]);
   check_fails(line + "true", 1, {"none of 5", "time in seconds"});

@@ -14,7 +14,8 @@ const Target target("sm_90");
 TEST_CASE("the first candidate is the planner's own plan, and the others are distinct and valid") {
   std::vector<Descriptor> requests{
       Matmul{.size = {13, 17, 19}, .leading_dimension = suggested},
-      Matmul{.size = {128, 128, 64}, .precision = Precision::f16, .execute_api = MatmulApi::pipeline},
+      Matmul{
+          .size = {128, 128, 64}, .precision = Precision::f16, .execute_api = MatmulApi::pipeline},
       Solver{.size = {37}, .leading_dimensions = suggested, .batches_per_block = suggested},
       Fft{.size = {8, 12}, .execute_api = FftApi::shared_memory},
       Fft{.size = 64, .precision = Precision::f16, .execution = Scope::warp}};
@@ -60,9 +61,8 @@ TEST_CASE("the fastest candidate that is not rejected wins") {
             return times[reports];
           },
       .target = target,
-      .progress = [&](const TuneTrial&, std::size_t done, std::size_t total) {
-        CHECK((done == ++reports && total == 4));
-      }};
+      .progress = [&](const TuneTrial&, std::size_t done,
+                      std::size_t total) { CHECK((done == ++reports && total == 4)); }};
   const auto tune_with = [&](std::vector<double> given) {
     times = std::move(given);
     reports = 0;
@@ -73,7 +73,11 @@ TEST_CASE("the fastest candidate that is not rejected wins") {
   CHECK(result.trials[1].error == "wrong values");
   check_mentions(result.trials[3].error, {"nan"});
   CHECK(tune_with({3, 2.99, 4, 0}).best == 0);
-  check_mentions(error_from([&] { tune_with({-1, -1, -1, -1}); }, ErrorKind::failure),
+  check_mentions(error_from(
+                     [&] {
+                       tune_with({-1, -1, -1, -1});
+                     },
+                     ErrorKind::failure),
                  {"none of 4", "wrong values"});
 }
 
@@ -91,11 +95,12 @@ TEST_CASE("C tunes through callbacks, and progress can stop it") {
   inlay_tune_options options{
       .arch = "sm_90",
       .most_candidates = 3,
-      .measure = [](void* user, const char*, const inlay_code* code, double* seconds) {
-        const int call = ++*static_cast<int*>(user);
-        *seconds = static_cast<double>(inlay_code_module_count(code)) / call;
-        return call == 3 ? "too \"late\"" : nullptr;
-      },
+      .measure =
+          [](void* user, const char*, const inlay_code* code, double* seconds) {
+            const int call = ++*static_cast<int*>(user);
+            *seconds = static_cast<double>(inlay_code_module_count(code)) / call;
+            return call == 3 ? "too \"late\"" : nullptr;
+          },
       .user = &calls};
   const char* json = nullptr;
   REQUIRE(inlay_tune(descriptor, &options, &json) == INLAY_SUCCESS);

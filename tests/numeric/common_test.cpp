@@ -2,11 +2,11 @@
 #include <complex>
 
 #include "inlay/inlay.hpp"
+#include "src/reference/dft.hpp"
+#include "src/reference/matrix.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
 #include "tools/bench/bitcode.hpp"
-#include "src/reference/dft.hpp"
-#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

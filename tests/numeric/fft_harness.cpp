@@ -1,9 +1,9 @@
 #include "tests/numeric/fft_harness.hpp"
 
 #include "src/base/format.hpp"
+#include "src/reference/dft.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
-#include "src/reference/dft.hpp"
 
 namespace inlay::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <fstream>
 
 #include "src/base/format.hpp"
+#include "src/reference/dft.hpp"
 #include "tests/numeric/fft_harness.hpp"
 #include "tests/support/benchmarks.hpp"
-#include "src/reference/dft.hpp"
 
 namespace inlay::test {
 namespace {

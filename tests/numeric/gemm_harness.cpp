@@ -4,9 +4,9 @@
 
 #include "inlay/pipeline.hpp"
 #include "src/base/format.hpp"
+#include "src/reference/matrix.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
-#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

@@ -1,7 +1,7 @@
 // The tensor API and the pipeline.
+#include "src/reference/matrix.hpp"
 #include "tests/numeric/gemm_harness.hpp"
 #include "tests/support/benchmarks.hpp"
-#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "src/base/format.hpp"
+#include "src/reference/matrix.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/device.hpp"
-#include "src/reference/matrix.hpp"
 
 namespace inlay::test {
 namespace {

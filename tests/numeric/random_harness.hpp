@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "inlay/random.hpp"
-#include "tools/gpu/device.hpp"
 #include "src/reference/numbers.hpp"
+#include "tools/gpu/device.hpp"
 
 namespace inlay::test {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "inlay/symmetric.hpp"
-#include "tests/support/device.hpp"
 #include "src/reference/numbers.hpp"
+#include "tests/support/device.hpp"
 
 namespace inlay::test {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "tools/gpu/device.hpp"
 #include "src/reference/solver.hpp"
+#include "tools/gpu/device.hpp"
 
 namespace inlay::test {
 

@@ -28,7 +28,7 @@ const std::vector<Descriptor>& samples() {
       Fft{.size = 100, .precision = bf16, .fft_type = FftType::dct2},
       Solver{.function = potrf, .size = {37}, .pivot_floor = true},
       Solver{.function = gels, .size = {9, 7, 3}},
-Solver{.function = gtsv_no_pivot, .size = {20, 20, 2}},
+      Solver{.function = gtsv_no_pivot, .size = {20, 20, 2}},
       Solver{.function = gesvd, .size = {9, 4}, .job = {SolverJob::some_vectors}},
       Solver{.function = unmqr, .size = {12, 3, 5}, .execution = Scope::warp},
       Solver{.function = potri, .size = {6}, .arrangement = {Arrangement::row_major}},
@@ -51,7 +51,8 @@ TEST_CASE("the standard kernels give right results", "[sweep]") {
     const auto candidates = tune_candidates(samples()[index / 2], device().target());
     const Descriptor& descriptor = candidates.at(index % candidates.size()).descriptor;
     INFO(descriptor.canonical());
-    CHECK_NOTHROW(check_kernel(descriptor, index % 2 == 0 ? TuneWork::streaming : TuneWork::on_chip));
+    CHECK_NOTHROW(
+        check_kernel(descriptor, index % 2 == 0 ? TuneWork::streaming : TuneWork::on_chip));
   }
 }
 
@@ -71,8 +72,8 @@ TEST_CASE("tuning on the GPU times every candidate and changes no later plan") {
     const Descriptor& descriptor = samples()[index];
     const std::string before = generate_source(descriptor, device().target());
     const TuneResult result =
-        tune(descriptor, {.work = index == 1 ? TuneWork::streaming : TuneWork::on_chip,
-                          .most_candidates = 3});
+        tune(descriptor,
+             {.work = index == 1 ? TuneWork::streaming : TuneWork::on_chip, .most_candidates = 3});
     REQUIRE(result.trials.size() == 3);
     for (const TuneTrial& trial : result.trials) CHECK(trial.error.empty());
     CHECK(generate_source(descriptor, device().target()) == before);

@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "tests/support/catch.hpp"
 #include "src/reference/dft.hpp"
 #include "src/reference/matrix.hpp"
+#include "tests/support/catch.hpp"
 
 namespace inlay::reference {
 namespace {

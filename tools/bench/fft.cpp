@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "src/base/format.hpp"
-#include "tools/bench/cufft.hpp"
 #include "src/reference/dft.hpp"
+#include "tools/bench/cufft.hpp"
 
 namespace inlay::bench {
 namespace {

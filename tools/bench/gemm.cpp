@@ -1,9 +1,9 @@
 #include "tools/bench/gemm.hpp"
 
 #include "inlay/pipeline.hpp"
+#include "src/reference/matrix.hpp"
 #include "src/toolchain/driver.hpp"
 #include "tools/bench/cublas.hpp"
-#include "src/reference/matrix.hpp"
 
 namespace inlay::bench {
 namespace {
@@ -62,8 +62,11 @@ kernel(const Sum* a, const Sum* b, Sum* c, int side) {
 #pragma unroll 1
   for (int step = 0; step * tile_k < side; ++step) {
     gemm_copy_wait_prior(STAGES - 2);
-    fetch(step + STAGES - 1);
+    // Half of the warps fetch first and half last, so that one's addresses overlap another's products.
+    const bool is_early = threadIdx.x < EARLY;
+    if (is_early) fetch(step + STAGES - 1);
     gemm(stage(step), stage(step) + a_size, sums);
+    if (!is_early) fetch(step + STAGES - 1);
   }
   gemm_store_fragment(sums, c + size_t(tile.column * tile_n) * side + tile.row * tile_m, side, tile_m, tile_n);
 })";
@@ -74,6 +77,7 @@ struct Setup {
   Target target;
   int stages = 3;  // Of the accumulator loop.
   int blocks = 1;  // That the accumulator loop wants on one multiprocessor.
+  int early = 0;   // Its threads that fetch before they multiply.
 
   [[nodiscard]] bool is_pipeline() const { return matmul.execute_api == MatmulApi::pipeline; }
 };
@@ -174,16 +178,19 @@ Case make_case(Setup setup, bool is_variant) {
   const Description description = describe(matmul, setup.target);
   const MatmulTraits shape = traits(matmul, setup.target);
   const std::string header = formatted(
-      "#define CLUSTER {}\n#define STAGES {}\n#define BLOCKS {}\nusing Sum = {};\nstruct Output {{ "
+      "#define CLUSTER {}\n#define STAGES {}\n#define BLOCKS {}\n#define EARLY {}\nusing Sum = "
+      "{};\nstruct Output {{ "
       "char bytes[{}]; }};",
       shape.cluster_size > 1 ? "__cluster_dims__(2, 1, 1)" : "", setup.stages, setup.blocks,
+      setup.early,
       matmul.precision.c == f64     ? "double"
       : matmul.precision.c == int32 ? "int"
                                     : "float",
       size_of(matmul.precision.c));
-  const std::string variant = formatted(
-      "{}x{}x{} t{} s{} b{} c{}", matmul.size.m, matmul.size.n, matmul.size.k, shape.block_dim.x,
-      setup.is_pipeline() ? shape.pipeline_depth : setup.stages, setup.blocks, shape.cluster_size);
+  const std::string variant =
+      formatted("{}x{}x{} t{} s{} b{} c{} e{}", matmul.size.m, matmul.size.n, matmul.size.k,
+                shape.block_dim.x, setup.is_pipeline() ? shape.pipeline_depth : setup.stages,
+                setup.blocks, shape.cluster_size, setup.early);
   return {formatted("{} {}", description.traits.text("a_value_type"), setup.side),
           is_variant ? variant : "",
           size_of(matmul.precision.a) == 1 ? "cuBLASLt" : "cuBLAS",
@@ -215,6 +222,7 @@ struct Loop {
   int threads;
   int stages;
   int blocks;
+  int early = threads;
 };
 
 void add_loops(std::vector<Case>& cases, Precision precision, const std::vector<Loop>& loops,
@@ -225,8 +233,8 @@ void add_loops(std::vector<Case>& cases, Precision precision, const std::vector<
                         .execute_api = MatmulApi::tensors,
                         .block_dim = loop.threads,
                         .shared_layout = SharedLayout::suggested};
-    cases.push_back(
-        make_case({matmul, 4096, target, loop.stages, loop.blocks}, &loop != loops.data()));
+    cases.push_back(make_case({matmul, 4096, target, loop.stages, loop.blocks, loop.early},
+                              &loop != loops.data()));
   }
 }
 
@@ -241,19 +249,19 @@ std::vector<Case> gemm_cases(const Target& target, bool search) {
   if (target.capability() >= 89) add_pipeline(cases, {e4m3, e4m3, bf16}, 8192, hopper, search);
   add_pipeline(cases, {int8, int8, int32}, 8192, hopper, search);
   add_loops(cases, f64,
-            {{{128, 128, 32}, 256, 3, 1},
-             {{128, 64, 16}, 256, 3, 2},
-             {{128, 64, 16}, 128, 4, 2},
-             {{128, 64, 32}, 128, 2, 2},
-             {{64, 64, 32}, 128, 2, 3},
-             {{64, 64, 16}, 128, 3, 3}},
+            {{{128, 128, 32}, 256, 3, 1, 128},
+             {{128, 128, 32}, 256, 3, 1, 0},
+             {{128, 128, 32}, 256, 3, 1},
+             {{128, 128, 16}, 256, 4, 1, 128},
+             {{128, 128, 32}, 512, 3, 1, 256},
+             {{128, 64, 32}, 128, 2, 2}},
             target, search);
   add_loops(cases, f32,
-            {{{256, 128, 16}, 256, 3, 1},
-             {{256, 128, 32}, 256, 3, 1},
-             {{128, 128, 32}, 256, 3, 1},
-             {{128, 128, 32}, 128, 2, 2},
-             {{128, 128, 64}, 256, 2, 1}},
+            {{{256, 128, 16}, 256, 3, 1, 128},
+             {{256, 128, 16}, 256, 3, 1, 0},
+             {{256, 128, 16}, 256, 3, 1},
+             {{256, 128, 32}, 256, 3, 1, 128},
+             {{128, 128, 32}, 256, 3, 1, 128}},
             target, search);
   return cases;
 }

@@ -1,8 +1,8 @@
 #include "tools/bench/matmul.hpp"
 
 #include "src/base/format.hpp"
-#include "tools/bench/cublas.hpp"
 #include "src/reference/matrix.hpp"
+#include "tools/bench/cublas.hpp"
 
 namespace inlay::bench {
 namespace {

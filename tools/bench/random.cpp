@@ -184,8 +184,8 @@ std::string source_of(const Workload& work) {
   return formatted(
       "#define START {}\n#define PARAMETERS {}\n#define UNROLL {}\nusing Value = {};\n"
       "constexpr int count = {};{}",
-      work.start, parameters, unrolls ? "_Pragma(\"unroll 4\")" : "", value_type_of(work.function), work.function.values_per_call,
-      kernel_source);
+      work.start, parameters, unrolls ? "_Pragma(\"unroll 4\")" : "", value_type_of(work.function),
+      work.function.values_per_call, kernel_source);
 }
 
 }  // namespace

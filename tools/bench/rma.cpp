@@ -124,7 +124,7 @@ Case put_case(std::int64_t full_bytes, std::int64_t largest_chunk, int threads, 
                      [=, &device] { return nvshmem(&device)->sides.error_ratio(device, bytes); }};
   };
   return {formatted("put {} KiB{}", full_bytes >> 10, grid),
-"",
+          "",
           "NVSHMEM",
           {kernel_source, {put}},
           prepare};

@@ -2,8 +2,8 @@
 
 #include "src/base/format.hpp"
 #include "src/base/text.hpp"
-#include "tools/bench/cusolver.hpp"
 #include "src/reference/solver.hpp"
+#include "tools/bench/cusolver.hpp"
 
 namespace inlay::bench {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/gpu/device.hpp"
 #include "src/reference/numbers.hpp"
+#include "tools/gpu/device.hpp"
 
 namespace inlay::bench {
 

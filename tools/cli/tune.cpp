@@ -47,7 +47,8 @@ std::string last_line_of(const std::string& command) {
   return line;
 }
 
-double run_command(const std::string& command, const Descriptor& candidate, const DeviceCode& code) {
+double run_command(const std::string& command, const Descriptor& candidate,
+                   const DeviceCode& code) {
   const ScratchFolder folder;
   const auto offer = [&](const char* variable, const char* name, const std::string& bytes) {
     folder.write(name, bytes);
@@ -89,7 +90,8 @@ int tune_one(const Descriptor& descriptor, const Options& options) {
                            own.seconds / result.winner().seconds);
   }
   std::cout << (options.json ? to_json(result) : flags_of(result.winner().fields)) << std::endl;
-  if (options.output) write_file(*options.output, "[" + to_json(result.winner().descriptor) + "]\n");
+  if (options.output)
+    write_file(*options.output, "[" + to_json(result.winner().descriptor) + "]\n");
   return 0;
 }
 

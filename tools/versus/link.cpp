@@ -38,10 +38,11 @@ double cpu_seconds_of(const std::function<void()>& work) {
 std::vector<Subject> own_subjects(const Job& job, int extra_settings) {
   Descriptor open = job.descriptor;
   open.set("symbol", tuning::subject_symbol);
-  if (open.operation() == "matmul") open.set("alignment", "16").set("leading_dimension", "suggested");
+  if (open.operation() == "matmul")
+    open.set("alignment", "16").set("leading_dimension", "suggested");
   if (open.operation() == "solver") {
-open.set("leading_dimensions", "suggested").set("batches_per_block", "suggested");
-}
+    open.set("leading_dimensions", "suggested").set("batches_per_block", "suggested");
+  }
   std::vector<Subject> subjects;
   for (const auto& [descriptor, fields] : tune_candidates(open, job.target)) {
     if (std::ssize(subjects) == counted_settings + extra_settings) break;
@@ -96,14 +97,17 @@ void link_kernel(Json& row, const std::string& source, const Subject& subject, c
     try {
       toolchain::LinkOutput output;
       made["link_seconds"] = cpu_seconds_of([&] {
-        const std::string caller = toolchain::Nvrtc::get().compile(
-            {.source = source, .name = "kernel.cu", .arch = target.name(), .options = {"-std=c++20"}});
+        const std::string caller = toolchain::Nvrtc::get().compile({.source = source,
+                                                                    .name = "kernel.cu",
+                                                                    .arch = target.name(),
+                                                                    .options = {"-std=c++20"}});
         std::vector<toolchain::LinkInput> inputs{{"kernel.cu", caller, Format::ltoir}};
         for (const std::string& module : subject.modules) {
           inputs.push_back({"function", module, Format::ltoir});
         }
         // Without this option each of MathDx's cubins has 2 MB of tables that it does not use.
- output = toolchain::NvJitLink::get().link_cubin(inputs, target.name(), {"-optimize-unused-variables"});
+        output = toolchain::NvJitLink::get().link_cubin(inputs, target.name(),
+                                                        {"-optimize-unused-variables"});
       });
       const KernelResources used = toolchain::kernel_resources(output.log).at(0);
       write_file(folder / (name + ".cubin"), output.bytes);
@@ -160,7 +164,8 @@ void link_kernels(const std::vector<Job>& cases, const fs::path& folder, int ext
     const Job& job = cases[i];
     const Json peer = read_json(folder / "mathdx" / formatted("{}.json", i));
     if (i == 0) {  // The first use of each tool loads it.
-      link({"__global__ void kernel() {}", {compile(Descriptor("fft").set("size", "2"), job.target)}},
+      link({"__global__ void kernel() {}",
+            {compile(Descriptor("fft").set("size", "2"), job.target)}},
            job.target);
     }
     std::vector<Subject> subjects = own_subjects(job, extra_settings);
@@ -169,7 +174,8 @@ void link_kernels(const std::vector<Job>& cases, const fs::path& folder, int ext
     report["cases"].push_back({{"descriptor", Json::parse(to_json(job.descriptor))},
                                {"kernels", link_case(job, subjects, folder / "cubins")}});
     write_file(folder / "kernels.json", report.dump(1) + "\n");
-    std::cout << formatted("[{}/{}] {}", i + 1, cases.size(), job.descriptor.canonical()) << std::endl;
+    std::cout << formatted("[{}/{}] {}", i + 1, cases.size(), job.descriptor.canonical())
+              << std::endl;
   }
 }
 

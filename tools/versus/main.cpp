@@ -11,10 +11,11 @@ int main(int argc, char** argv) try {
                          words.size() == 5 ? std::stoi(words[4]) : 0);
     return 0;
   }
-  std::cerr << "usage: inlay-versus link FOLDER CASES ARCH [EXTRA]\n"
-               "         links both sides' kernels, and EXTRA more settings of Inlay; needs no GPU\n"
-               "       inlay-versus run FOLDER\n"
-               "         checks and times them\n";
+  std::cerr
+      << "usage: inlay-versus link FOLDER CASES ARCH [EXTRA]\n"
+         "         links both sides' kernels, and EXTRA more settings of Inlay; needs no GPU\n"
+         "       inlay-versus run FOLDER\n"
+         "         checks and times them\n";
   return 2;
 } catch (const std::exception& error) {
   std::cerr << "inlay-versus: " << error.what() << "\n";

@@ -22,7 +22,13 @@ from nvmath import device
 from nvmath.device import cusolverdx, cusolverdx_backend
 
 Fields = dict[str, Any]
-TYPES = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "int8": np.int8, "int32": np.int32}
+TYPES = {
+    "f16": np.float16,
+    "f32": np.float32,
+    "f64": np.float64,
+    "int8": np.int8,
+    "int32": np.int32,
+}
 SETTINGS_OF_A_CASE = 5  # As many as inlay-versus gives Inlay.
 
 
@@ -192,7 +198,9 @@ def main() -> None:
     (options.folder / "solver.fatbin").write_bytes(cusolverdx_backend.get_universal_fatbin().data)
     work = partial(compile_case, options.folder, options.capability)
     with ProcessPoolExecutor(options.jobs, initializer=prepare_process) as pool:
-        for job in [pool.submit(work, *each) for each in enumerate(json.loads(options.cases.read_text()))]:
+        for job in [
+            pool.submit(work, *each) for each in enumerate(json.loads(options.cases.read_text()))
+        ]:
             job.result()
 
 

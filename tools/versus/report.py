@@ -82,7 +82,10 @@ def build_cells(cases: list[Case], seconds: Callable[[Row], float]) -> list[str]
 def print_tables(families: dict[str, list[Case]]) -> None:
     table(
         f"Family | {HEADINGS}",
-        [[name, *(speed_cell(cases, *each) for each in COLUMNS)] for name, cases in families.items()],
+        [
+            [name, *(speed_cell(cases, *each) for each in COLUMNS)]
+            for name, cases in families.items()
+        ],
     )
     groups = {**families, "all": [case for cases in families.values() for case in cases]}
     table(
@@ -133,7 +136,11 @@ def main() -> None:
     options = parser.parse_args()
     cases = json.loads(options.results.read_text())["cases"]
     families = {
-        name: [Case(each["descriptor"], each["kernels"]) for each in cases if each["descriptor"]["op"] == name]
+        name: [
+            Case(each["descriptor"], each["kernels"])
+            for each in cases
+            if each["descriptor"]["op"] == name
+        ]
         for name in FAMILIES
     }
     print_tables(families)

@@ -5,5 +5,14 @@ from inlay._kernel import Kernel, compile_kernel
 from inlay._native import get_include, get_lib, version
 from inlay._tune import TuneResult, TuneTrial, tune
 
-__all__ = ["Kernel", "TuneResult", "TuneTrial", "compile_kernel", "function", "get_include", "get_lib", "tune"]
+__all__ = [
+    "Kernel",
+    "TuneResult",
+    "TuneTrial",
+    "compile_kernel",
+    "function",
+    "get_include",
+    "get_lib",
+    "tune",
+]
 __version__ = version()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "src/symmetric/gpu.hpp"
+
+namespace inlay::symmetric {
+
+/// One of the library's own kernels that communicates, for as long as it is loaded. On the backend
+/// nvshmem it is attached to the PE.
+class PeKernel {
+ public:
+  /// Adds the backend's own unit to `units`.
+  PeKernel(const Gpu& gpu, const Pe& pe, std::vector<codegen::Unit> units, const char* name);
+  PeKernel(const PeKernel&) = delete;
+  PeKernel& operator=(const PeKernel&) = delete;
+  ~PeKernel();
+
+  [[nodiscard]] void* function() const { return loaded_.function; }
+
+ private:
+  Gpu::Loaded loaded_;
+  std::optional<Pe> attached_;
+};
+
+}  // namespace inlay::symmetric
