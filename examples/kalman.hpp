@@ -30,7 +30,7 @@ __device__ void copy(Real* target, const Real* source) {
 #pragma unroll
   for (int first = 0; first < chunks; first += 32) {
     const int i = first + threadIdx.x;
-    if (i < chunks) ((float4*)target)[i] = ((const float4*)source)[i];
+    if (first + 32 <= chunks || i < chunks) ((float4*)target)[i] = ((const float4*)source)[i];
   }
 }
 

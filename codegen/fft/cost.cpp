@@ -170,8 +170,8 @@ bool uses_scratch(const Problem& problem, const Candidate& candidate) {
 double memory_time(int threads, double element_bytes, double thread_bytes) {
   const double run_bytes = threads * element_bytes;
   const double split = std::fmod(run_bytes, 32) == 0 ? 0 : 3 / run_bytes + thread_bytes / 5000;
-  const double uneven =
-      threads < (thread_bytes > 128 ? 12 : 9) && warp_size % threads != 0 ? 0.08 : 0;
+  const bool is_uneven = warp_size % threads != 0 && threads < (thread_bytes > 128 ? 12 : 9);
+  const double uneven = is_uneven ? std::max(0.08, thread_bytes / 1000) : 0;
   return 1 + std::pow(12 / run_bytes, 2) + split + uneven + std::pow(8 / thread_bytes, 2) * 0.3 +
          thread_bytes / 5000;
 }

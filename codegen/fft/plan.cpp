@@ -85,16 +85,16 @@ std::vector<Candidate> allowed(const Fft& request, const Problem& problem, const
 }
 
 /// For a power of two, from `inlay tune` on an H100: two passes if they leave a transform enough
-/// threads for its caller to read whole sectors, and a thread at most 64 registers of data.
+/// threads for its caller to read long runs, and a thread at most 64 registers of data.
 int measured_threads(const Problem& problem, int points) {
   if (points <= 4) return std::max(points / 2, 1);
   if (points > 4096) return points / 32;
-  // Untangling a real transform takes as many registers again.
-  const bool is_light = problem.value_bytes == 8 && !problem.form.is_real();
-  const int root = 1 << std::countr_zero(static_cast<unsigned>(points)) / 2;
-  const bool has_real_runs = problem.form.signal(2).parts == 1 && problem.value_bytes == 8;
-  const int least = std::min(points / 4, has_real_runs ? 16 : 4);
-  return std::max({root, least, points / (points == 1024 && is_light ? 32 : 16)});
+  const bool is_narrow = problem.value_bytes == 8;
+  const int root = 1 << (std::countr_zero(static_cast<unsigned>(points)) + (is_narrow ? 1 : 0)) / 2;
+  // A real transform's spectrum starts off a sector, and untangling it takes more registers.
+  const bool is_real = problem.form.kind != kernels::fft::Kind::c2c;
+  const int least = std::min(points / 4, is_real && is_narrow ? 16 : 4);
+  return std::max({root, least, points / (points == 1024 && is_narrow && !is_real ? 32 : 16)});
 }
 
 struct Choice {

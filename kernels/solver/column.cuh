@@ -136,12 +136,14 @@ INLAY_DEVICE void eliminate_ahead(const Crew<Plan>& crew, Matrix& a, int count, 
       Column earlier(crew, a, {applied, step.row, step.column});
       const Note note = earlier.template read<Note>();
       a.each_column(step.column, [&](int c) {
-        method.update(step, earlier, note, c,
-                      c >= step.column + ragged_slots || a.columns.index(c) >= step.k);
+        const bool is_left = c < step.column + ragged_slots
+                                 ? a.columns.index(c + step.turns) >= step.k
+                                 : c >= step.end || c + step.turns < step.end;
+        method.update(step, earlier, note, c, is_left);
       });
     }
   };
-  a.template each_step<Most>(count, [&](Step step) {
+  const auto take_step = [&](Step step) {
     if (Method::uses_all_rows) step.row = 0;
     Column column(crew, a, step);
     if (column.is_near()) {
@@ -156,7 +158,12 @@ INLAY_DEVICE void eliminate_ahead(const Crew<Plan>& crew, Matrix& a, int count, 
     }
     crew.sync();
     method.observe(step, column.template posted_note<Note>());
-  });
+  };
+  if constexpr (Method::uses_all_rows && Matrix::resident) {
+    a.template each_step_rotating<Most>(count, take_step);
+  } else {
+    a.template each_step<Most>(count, take_step);
+  }
   if constexpr (HasRest) catch_up({crew.bound(count, Most), 0, 0}, Matrix::Columns::slots);
 }
 

@@ -68,7 +68,8 @@ struct Options {
 inline constexpr int most_unrolled_slots = 32;
 
 /// A wide crew's steps take turns at these: one is written while the two before it are still read.
-inline constexpr int boards_of_crew = 3;
+/// The fourth saves a division.
+inline constexpr int boards_of_crew = 4;
 
 /// Columns that a Cholesky factorization on panels takes at once.
 inline constexpr int panel_width = 4;

@@ -10,6 +10,9 @@ struct Step {
   int k;
   int row;
   int column;
+  /// In a rotating phase: how often its slots have moved up, and the slot after its last.
+  int turns = 0;
+  int end = column + 1;
 };
 
 /// Elements are named by slots. A thread touches only its own, so the same code runs on a copy in
@@ -95,6 +98,34 @@ class Tile {
       for (int i = 0; i < steps; ++i) {
         const int k = first + (length == 1 ? 0 : Backward ? steps - 1 - i : i);
         body(Step{k, first / Shape.lanes, first / Shape.groups});
+      }
+    });
+  }
+
+  /// The same in a quarter of the code, for steps that use all rows of a resident tile. Four slots
+  /// share a phase and rotate, so that the step's column is always in the first.
+  template <int Most, typename Body>
+  INLAY_DEVICE void each_step_rotating(int count, Body body) {
+    constexpr int slots = ceil_div(Most, Shape.groups);
+    constexpr int most_turns = 4;
+    count = Crew<Plan>::bound(count, Most);
+    each_slot<ceil_div(slots, most_turns)>(0, [&](int phase) {
+      const int first = phase * most_turns;
+      const int end = min(first + most_turns, slots);
+      INLAY_NO_UNROLL
+      for (int slot = first; slot < end; ++slot) {
+        INLAY_NO_UNROLL
+        for (int k = slot * Shape.groups; k < min((slot + 1) * Shape.groups, count); ++k) {
+          body(Step{k, 0, first, slot - first, end});
+        }
+        Rows::each(0, [&](int r) {
+          each_slot<most_turns - 1>(0, [&](int i) {
+            if (first + i + 1 >= end) return;
+            const T value = values_[r][first + i];
+            values_[r][first + i] = values_[r][first + i + 1];
+            values_[r][first + i + 1] = value;
+          });
+        });
       }
     });
   }

@@ -28,6 +28,7 @@ extern "C" __global__ void __launch_bounds__(solve_traits::block_size) kernel() 
 TEST_CASE("suggested settings inline with no stack and no spill") {
   const Solver solver =
       GENERATE(Solver{potrf, {32}, Precision::f64}, Solver{gesv_partial_pivot, {16, 16, 2}},
+               Solver{getrf_partial_pivot, {48}},
                Solver{gels, {8, 4}, Precision::f32, DataType::complex}, Solver{gtsv_no_pivot, {20}},
                Solver{.function = heev, .size = {8}, .job = {SolverJob::all_vectors}},
                Solver{.function = gesvd, .size = {8}, .job = {SolverJob::all_vectors}});

@@ -112,6 +112,7 @@ TEST_CASE("large matrices meet the ratios, in registers and in memory", "[sweep]
        .job = {SolverJob::all_vectors},
        .block_dim = 4},
       {.function = getrf_partial_pivot, .size = {40, 90}, .execute_api = ragged, .block_dim = 128},
+      {.function = potrf, .size = {90}, .pivot_floor = true},
       // The rest would take the emulator too long.
       {.function = potrf, .size = {241}},
       {.function = potrf, .size = {169}, .precision = f64},
@@ -124,7 +125,7 @@ TEST_CASE("large matrices meet the ratios, in registers and in memory", "[sweep]
       {.function = gtsv_no_pivot, .size = {600}, .precision = f64},
       {.function = heev, .size = {128}, .job = {SolverJob::overwrite_vectors}},
       {.function = gesvd, .size = {100, 130}, .job = {SolverJob::all_vectors}}};
-  for (const int index : sweep(9, static_cast<int>(all.size()))) check_solver(all[index]);
+  for (const int index : sweep(10, static_cast<int>(all.size()))) check_solver(all[index]);
 }
 
 TEST_CASE("trsm has every side, fill, transpose and diagonal", "[sweep]") {
@@ -145,6 +146,28 @@ TEST_CASE("trsm has every side, fill, transpose and diagonal", "[sweep]") {
 
 TEST_CASE("Cholesky of size 33 works in any block") {
   check_solver({.function = potrf, .size = {33}, .block_dim = GENERATE(32, 64, 256)});
+}
+
+TEST_CASE("Cholesky by panels is right for every grid, and for crews that have no batch",
+          "[sweep]") {
+  const std::vector<std::tuple<int, int, int>> shapes{{13, 3, 32},  {18, 5, 40}, {21, 1, 8},
+                                                      {30, 3, 96},  {35, 1, 32}, {47, 2, 64},
+                                                      {66, 3, 128}, {70, 1, 256}};
+  for (const int index : sweep(4, 4 * static_cast<int>(shapes.size()))) {
+    const auto [order, batches, threads] = shapes[index % shapes.size()];
+    const int form = index + index / static_cast<int>(shapes.size());
+    const Solver request{
+        .function = potrf,
+        .size = {order},
+        .precision = form % 2 == 0 && order < 40 ? Precision::f64 : Precision::f32,
+        .data_type = form % 4 == 1 && order < 40 ? DataType::complex : DataType::real,
+        .fill_mode = static_cast<FillMode>(index % 2),
+        .execute_api = static_cast<SolverApi>(index % 3),
+        .batches_per_block = batches,
+        .block_dim = threads};
+    CHECK(describe(request, device().target()).algorithm.ends_with(".panels"));
+    check_solver(request);
+  }
 }
 
 TEST_CASE("solver code for the oldest target is accurate") {

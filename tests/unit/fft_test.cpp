@@ -100,6 +100,13 @@ TEST_CASE("the cost model picks the method") {
   CHECK(algorithm(257).starts_with("rader256."));
   CHECK(algorithm(509).starts_with("bluestein1024."));  // 508 has the factor 127.
   CHECK(algorithm(32768).ends_with(".split"));
+  const auto computes_in_f16 = [](Fft fft) {
+    fft.precision = Precision::f16;
+    return describe(fft, Target("90")).algorithm.ends_with(".f16x2");
+  };
+  CHECK(computes_in_f16({.size = 1000}));
+  CHECK_FALSE(computes_in_f16({.size = 509}));
+  CHECK_FALSE(computes_in_f16({.size = 1000, .normalization = Normalization::by_size}));
 }
 
 /// Whether all lanes that shared memory serves together hit different banks, in the whole block.
