@@ -111,6 +111,7 @@ def main() -> int:
     wrapper = []
     if options.sanitizer:
         wrapper = ["compute-sanitizer", "--error-exitcode=1", f"--tool={options.sanitizer}"]
+        wrapper += ["--report-api-errors=no"]  # The library looks for symbols that may be absent.
     with ThreadPoolExecutor(options.jobs) as pool:
         counts = Counter(pool.map(lambda case: run(case, wrapper, options.timeout), cases))
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
