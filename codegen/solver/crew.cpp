@@ -98,7 +98,8 @@ int best_crew_threads(const Workload& work) {
   } else {
     threads = std::max(threads, at_most(a_words, 80));
   }
-  threads = std::min(threads, 512);
+  // Where one warp's work comes between barriers, more than four mostly wait.
+  threads = std::min(threads, work.family == Family::cholesky || work.pivots ? 128 : 512);
   while (threads < 512 && !work.tiling(grid_for(work, threads, threads)).resident &&
          work.tiling(grid_for(work, 512, 512)).resident) {
     threads *= 2;
