@@ -2,6 +2,8 @@
 // what the planner makes of it.
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <optional>
 #include <set>
 
 #include "inlay/compile.hpp"
@@ -28,8 +30,19 @@ struct Knob {
   const char* trait = field;
 };
 
+/// Empty if the planner refuses the descriptor.
+std::optional<Traits> traits_of(const Descriptor& descriptor, const Target& target) {
+  try {
+    return describe(descriptor, target).traits;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::bad_request) throw;
+    return {};
+  }
+}
+
 /// Each knob is turned after those before it, from what the planner then suggests.
-std::vector<Knob> knobs_of(const Descriptor& descriptor, const Traits& traits) {
+std::vector<Knob> knobs_of(const Descriptor& descriptor, const Target& target) {
+  const Traits traits = describe(descriptor, target).traits;
   const std::string& name = descriptor.operation();
   const auto scope = descriptor.values().find("execution");
   const bool is_block = scope == descriptor.values().end() || scope->second == "block";
@@ -54,11 +67,19 @@ std::vector<Knob> knobs_of(const Descriptor& descriptor, const Traits& traits) {
     if (is_block) knobs.push_back({"block_dim", Choices::scaled});
     knobs.push_back({"leading_dimensions", Choices::unpadded, 1.1});
   }
-  // Dense is a promise about the caller's data, so only `suggested` padding is open.
   std::erase_if(knobs, [&](const Knob& knob) {
     const auto given = descriptor.values().find(knob.field);
-    return given == descriptor.values().end() ? knob.choices == Choices::unpadded
-                                              : given->second != "suggested";
+    // Unset, these mean dense operands and one batch, on which the caller's kernel relies.
+    if (given == descriptor.values().end()) {
+      return knob.choices == Choices::unpadded ||
+             std::string_view(knob.field) == "batches_per_block";
+    }
+    if (given->second != "suggested") return true;
+    // Some layouts take `suggested`, and no numbers.
+    return knob.choices == Choices::unpadded &&
+           !traits_of(
+               Descriptor(descriptor).set(knob.field, join(traits.integers(knob.trait), ",")),
+               target);
   });
   return knobs;
 }
@@ -74,7 +95,7 @@ Descriptor without(const Descriptor& descriptor, std::string_view unwanted) {
 class Search {
  public:
   Search(const Descriptor& descriptor, const Target& target)
-      : target_(target), knobs_(knobs_of(descriptor, describe(descriptor, target).traits)) {
+      : target_(target), knobs_(knobs_of(descriptor, target)) {
     require(!knobs_.empty(),
             "{}: there is nothing to tune. Settings of matmul, fft and solver can be, at block or "
             "warp scope, where the descriptor leaves them suggested",
@@ -82,7 +103,8 @@ class Search {
     Descriptor open = descriptor;
     for (const Knob& knob : knobs_) open.set(knob.field, "suggested");
     visit(open, 0, 0);
-    std::ranges::stable_sort(found_, {}, &Found::distance);
+    require(!found_.empty(), "{}: there is nothing to tune, since no other settings are valid",
+            descriptor.operation());
   }
 
   [[nodiscard]] std::vector<TuneCandidate> candidates() const {
@@ -99,34 +121,27 @@ class Search {
   }
 
  private:
-  struct Found {
-    double distance;
-    Descriptor descriptor;
-  };
-
   void visit(const Descriptor& descriptor, std::size_t index, double distance) {
-    Traits traits;
-    try {
-      traits = describe(descriptor, target_).traits;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::bad_request) throw;
+    const std::optional<Traits> traits = traits_of(descriptor, target_);
+    if (!traits) return;
+    if (index == knobs_.size()) {
+      found_.emplace(distance, descriptor);
       return;
     }
-    if (index == knobs_.size()) return found_.push_back({distance, descriptor});
     const Knob& knob = knobs_[index];
     const auto turn = [&](const Traits::Integers& value, double steps) {
       if (value[0] < 1 && steps > 0) return;
       visit(Descriptor(descriptor).set(knob.field, join(value, ",")), index + 1,
             distance + steps * knob.weight);
     };
-    const Traits::Integers own = traits.integers(knob.trait);
+    const Traits::Integers own = traits->integers(knob.trait);
     turn(own, 0);
     if (knob.choices == Choices::unpadded) {
       return turn(describe(without(descriptor, knob.field), target_).traits.integers(knob.field),
                   1);
     }
     if (knob.choices == Choices::listed) {
-      for (const std::int64_t value : traits.integers(std::string("valid_") + knob.field)) {
+      for (const std::int64_t value : traits->integers(std::string("valid_") + knob.field)) {
         turn({value},
              std::abs(std::log2(static_cast<double>(value) / static_cast<double>(own[0]))));
       }
@@ -144,7 +159,7 @@ class Search {
 
   Target target_;
   std::vector<Knob> knobs_;
-  std::vector<Found> found_;
+  std::multimap<double, Descriptor> found_;  ///< By their distance from the planner's own.
 };
 
 }  // namespace

@@ -12,7 +12,6 @@ namespace inlay::tuning {
 namespace {
 
 using reference::Bytes;
-using reference::ElementType;
 using reference::Numbers;
 
 constexpr const char* register_body = R"(

@@ -10,6 +10,7 @@
 #include "src/base/format.hpp"
 #include "src/base/parallel.hpp"
 #include "src/base/text.hpp"
+#include "src/toolchain/driver.hpp"
 #include "src/tune/test_bed.hpp"
 
 namespace inlay {
@@ -113,6 +114,8 @@ TuneWork parse_tune_work(std::string_view text) {
 TuneResult tune(const Descriptor& descriptor, const TuneOptions& options) {
   require(options.most_candidates >= 1, "tune: most_candidates is {}; it must be at least 1",
           options.most_candidates);
+  // Without a GPU this says so, where Target::current would ask for an arch.
+  if (!options.target && !options.measure) (void)toolchain::Driver::get().capability();
   const Target target = options.target ? *options.target : Target::current();
   TuneResult result;
   for (TuneCandidate& each : tune_candidates(descriptor, target)) {

@@ -58,6 +58,7 @@ sed -n 's/.*auto ffts_per_block = \(.*\);/\1e-6/p' "$INLAY_TUNE_HEADER")");
   CHECK(json::parse(output_of("compile --from best.json --arch 90 --json"))[0]["symbol"] ==
         pinned["symbol"]);
   check_fails(line + "true", 1, {"none of 5", "time in seconds"});
+  check_fails(line + "./absent", 2, {"cannot find or start", "./absent"});
   check_fails("tune random --arch 90", 2, {"nothing to tune"});
 }
 

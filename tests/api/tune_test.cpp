@@ -16,6 +16,10 @@ TEST_CASE("the first candidate is the planner's own plan, and the others are dis
       Matmul{.size = {13, 17, 19}, .leading_dimension = suggested},
       Matmul{
           .size = {128, 128, 64}, .precision = Precision::f16, .execute_api = MatmulApi::pipeline},
+      Matmul{.size = {128, 128, 64},
+             .precision = Precision::f16,
+             .leading_dimension = suggested,
+             .execute_api = MatmulApi::pipeline},
       Solver{.size = {37}, .leading_dimensions = suggested, .batches_per_block = suggested},
       Fft{.size = {8, 12}, .execute_api = FftApi::shared_memory},
       Fft{.size = 64, .precision = Precision::f16, .execution = Scope::warp}};
@@ -39,6 +43,9 @@ TEST_CASE("tuning leaves alone what the descriptor fixes, dense layouts included
     CHECK(each.fields.size() == 1);
     CHECK(to_solver(each.descriptor).batches_per_block == 3);
     CHECK_FALSE(to_solver(each.descriptor).leading_dimensions.given());
+  }
+  for (const auto& each : tune_candidates(Solver{.size = {8}}, target)) {
+    CHECK(describe(each.descriptor, target).traits.integer("batches_per_block") == 1);
   }
   for (const Descriptor& fixed : std::vector<Descriptor>{
            Random{}, Fft{.size = 8, .execution = Scope::thread}, Fft{.size = 64, .block_dim = 16},

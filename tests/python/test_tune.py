@@ -1,3 +1,7 @@
+import os
+import signal
+import subprocess
+
 import pytest
 
 import inlay
@@ -38,6 +42,25 @@ def test_an_interruption_ends_the_search():
         inlay.tune(request(), measure=lambda _: 1, progress=lambda *_: 1 / 0)
     with pytest.raises(ValueError, match="streaming or on_chip"):
         inlay.tune(request(), work="fast")
+
+
+def test_ctrl_c_ends_the_search_while_candidates_compile():
+    senders = []
+
+    def progress(*_):
+        if not senders:
+            senders.append(subprocess.Popen("sleep 0.03; kill -INT $PPID", shell=True))
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            long_search = inlay.function("fft", arch="sm_90", size=720, symbol=f"f{os.getpid()}")
+            inlay.tune(long_search, most_candidates=999, measure=lambda _: 1, progress=progress)
+            senders[0].wait()  # In case the search was over first.
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert senders[0].wait() == 0
 
 
 def test_the_standard_kernel_runs_on_the_gpu():

@@ -24,6 +24,9 @@ std::string flags_of(const Descriptor::Values& fields) {
   return join(words, " ");
 }
 
+/// Ends the search, where a std::exception only rejects a candidate.
+struct CannotRun {};
+
 /// The last line that a shell command prints.
 std::string last_line_of(const std::string& command) {
   // NOLINTNEXTLINE(bugprone-command-processor): running the user's command is the point.
@@ -38,6 +41,9 @@ std::string last_line_of(const std::string& command) {
   const int status = ::pclose(pipe);
   const std::string_view text = trim(output);
   std::string line(trim(text.substr(text.rfind('\n') + 1)));
+  if (WIFEXITED(status) && (WEXITSTATUS(status) == 126 || WEXITSTATUS(status) == 127)) {
+    throw CannotRun{};  // NOLINT(bugprone-std-exception-baseclass)
+  }
   if (status != 0) {
     fail(ErrorKind::failure, "the command ended with {} {}{}",
          WIFEXITED(status) ? "status" : "signal",
@@ -81,7 +87,12 @@ int tune_one(const Descriptor& descriptor, const Options& options) {
   search.most_candidates = options.candidates.value_or(search.most_candidates);
   if (options.arch) search.target = Target(*options.arch);
   if (options.run) search.measure = std::bind_front(run_command, *options.run);
-  const TuneResult result = tune(descriptor, search);
+  TuneResult result;
+  try {
+    result = tune(descriptor, search);
+  } catch (const CannotRun&) {
+    refuse("--run: the shell cannot find or start {}", quote(options.run.value_or("")));
+  }
   const TuneTrial& own = result.trials.front();
   if (result.best == 0) {
     std::cerr << "The suggested settings are the best:\n";
@@ -89,7 +100,8 @@ int tune_one(const Descriptor& descriptor, const Options& options) {
     std::cerr << formatted("{:.2f} times as fast as the suggested settings:\n",
                            own.seconds / result.winner().seconds);
   }
-  std::cout << (options.json ? to_json(result) : flags_of(result.winner().fields)) << std::endl;
+  std::cout << (options.json ? to_json(result) : flags_of(result.winner().fields)) << "\n"
+            << std::flush;
   if (options.output)
     write_file(*options.output, "[" + to_json(result.winner().descriptor) + "]\n");
   return 0;
