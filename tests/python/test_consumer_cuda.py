@@ -37,13 +37,15 @@ def test_a_launch_gets_large_shared_memory_and_its_scalars():
     cupy, _ = need_gpu("cupy", "cuda.core")
     source = """extern "C" __global__ void sum(double* out, int a, long long b, float c, double d) {
       extern __shared__ volatile double shared[];
-      shared[7000] = a + b + double(c) + d;
-      *out = shared[7000];
+      __shared__ volatile double fixed[1000];
+      shared[5500] = fixed[a + 999] = a + b + double(c) + d;
+      *out = shared[5500];
     }"""
     out = cupy.zeros(1)
     kernel = inlay.compile_kernel(source, [inlay.function("random")], "sum")
-    kernel(1, 1, out, -3, 1 << 40, 0.5, 0.25, shared_memory_size=60_000)
-    assert out.item() == (1 << 40) - 2.25
+    for c, size in ((0.5, 45_000), (1.5, 60_000)):  # The first passes 48 KiB with the static part.
+        kernel(1, 1, out, -3, 1 << 40, c, 0.25, shared_memory_size=size)
+        assert out.item() == (1 << 40) - 2.75 + c
 
 
 def test_arguments_take_their_parameters_sizes():

@@ -10,7 +10,6 @@ from typing import Any
 from inlay import _native
 from inlay._functions import checked
 
-_DEFAULT_SHARED_BYTES = 48 << 10
 _LEGACY_STREAM = 1
 
 Shape = int | Sequence[int]
@@ -67,7 +66,7 @@ class Kernel:
         device = _core().Device()
         device.set_current()
         values = pack_arguments(arguments, self._parameter_sizes)
-        if shared_memory_size > self._allowed_bytes.get(device.device_id, _DEFAULT_SHARED_BYTES):
+        if shared_memory_size > self._allowed_bytes.get(device.device_id, 0):
             self._allow_shared_memory(shared_memory_size, device.device_id)
         handle = stream_of(arguments) if stream is None else stream_handle(stream).value
         config = _core().LaunchConfig(

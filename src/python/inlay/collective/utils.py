@@ -120,7 +120,7 @@ class Kernel:
         places = [ctypes.addressof(data) + offset for offset, _ in self._parameters]
         grid = [*(nblocks if isinstance(nblocks, Sequence) else [nblocks]), 1, 1][:3]
         shape = [integer("a launch's size", each) for each in (*grid, nthreads, 1, 1, shared)]
-        if shared > 48 << 10:
+        if shared > 0:  # The default limit depends on the static size.
             _driver("cuFuncSetAttribute", self._function, _DYNAMIC_SHARED_ATTRIBUTE, shared)
         arguments = *shape, stream_handle(stream), (c_void_p * len(places))(*places)
         if cooperative:
