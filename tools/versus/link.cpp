@@ -87,16 +87,18 @@ std::vector<Subject> peer_subjects(const Job& job, const Json& manifest, const f
 }
 
 /// Both sides go the same way: NVRTC for the kernel, then nvJitLink with the same options. A kernel
-/// that is in the folder already is not linked again.
+/// that is in the folder already is not linked again, unless it failed or now needs a time.
 void link_kernel(Json& row, const std::string& source, const Subject& subject, const Target& target,
-                 const fs::path& folder) {
-  const std::string name = digest(target.name() + source + join(subject.modules, ""));
+                 const fs::path& folder, bool is_timed) {
+  const std::string name = digest(toolchain::NvJitLink::get().tool().version.text() +
+                                  target.name() + source + join(subject.modules, ""));
   const fs::path report = folder / (name + ".json");
-  if (!fs::exists(report)) {
-    Json made;
+  Json made = fs::exists(report) ? read_json(report) : Json::object();
+  if (!made.contains(is_timed ? "link_seconds" : "cubin")) {
+    made.clear();
     try {
       toolchain::LinkOutput output;
-      made["link_seconds"] = cpu_seconds_of([&] {
+      const double seconds = cpu_seconds_of([&] {
         const std::string caller = toolchain::Nvrtc::get().compile({.source = source,
                                                                     .name = "kernel.cu",
                                                                     .arch = target.name(),
@@ -109,6 +111,7 @@ void link_kernel(Json& row, const std::string& source, const Subject& subject, c
         output = toolchain::NvJitLink::get().link_cubin(inputs, target.name(),
                                                         {"-optimize-unused-variables"});
       });
+      if (is_timed) made["link_seconds"] = seconds;
       const KernelResources used = toolchain::kernel_resources(output.log).at(0);
       write_file(folder / (name + ".cubin"), output.bytes);
       made.update({{"cubin", name + ".cubin"},
@@ -120,7 +123,7 @@ void link_kernel(Json& row, const std::string& source, const Subject& subject, c
     }
     write_file(report, made.dump());
   }
-  row.update(read_json(report));
+  row.update(made);
 }
 
 Json link_case(const Job& job, const std::vector<Subject>& subjects, const fs::path& folder) {
@@ -135,17 +138,15 @@ Json link_case(const Job& job, const std::vector<Subject>& subjects, const fs::p
                   {"block_dim", {caller.block.x, caller.block.y}},
                   {"shared_bytes", caller.shared_bytes},
                   {"items", caller.items}});
-      const auto link = [&, source = subject.declaration + caller.source] {
-        link_kernel(row, source, subject, job.target, folder);
-      };
       // Only a link that runs alone has a time of its own.
-      if (row["setting"] == 0 && row["work"] == "streaming") {
+      const bool is_timed = row["setting"] == 0 && row["work"] == "streaming";
+      const auto link = [&, is_timed, source = subject.declaration + caller.source] {
+        link_kernel(row, source, subject, job.target, folder, is_timed);
+      };
+      if (is_timed) {
         link();
       } else {
-        untimed.emplace_back([&row, link] {
-          link();
-          row.erase("link_seconds");
-        });
+        untimed.emplace_back(link);
       }
     }
   }
@@ -174,8 +175,8 @@ void link_kernels(const std::vector<Job>& cases, const fs::path& folder, int ext
     report["cases"].push_back({{"descriptor", Json::parse(to_json(job.descriptor))},
                                {"kernels", link_case(job, subjects, folder / "cubins")}});
     write_file(folder / "kernels.json", report.dump(1) + "\n");
-    std::cout << formatted("[{}/{}] {}", i + 1, cases.size(), job.descriptor.canonical())
-              << std::endl;
+    std::cout << formatted("[{}/{}] {}\n", i + 1, cases.size(), job.descriptor.canonical())
+              << std::flush;
   }
 }
 

@@ -161,7 +161,12 @@ def prepare_process() -> None:
 
 def compile_case(folder: Path, capability: int, index: int, case: Fields) -> None:
     manifest = folder / f"{index}.json"
-    if manifest.exists() and json.loads(manifest.read_text())["descriptor"] == case:
+    about = {
+        "version": version("nvidia-libmathdx-cu13"),
+        "capability": capability,
+        "descriptor": case,
+    }
+    if manifest.exists() and about.items() <= json.loads(manifest.read_text()).items():
         return
     sm = device.ComputeCapability(capability // 10, capability % 10)
     family = {"matmul": matmul_settings, "fft": fft_settings, "solver": solver_settings}[case["op"]]
@@ -182,8 +187,7 @@ def compile_case(folder: Path, capability: int, index: int, case: Fields) -> Non
         made.append({"file": name, "symbol": symbol, "seconds": seconds, "traits": setting.traits})
         if len(made) == SETTINGS_OF_A_CASE:
             break
-    about = {"version": version("nvidia-libmathdx-cu13"), "descriptor": case, "settings": made}
-    manifest.write_text(json.dumps(about, indent=1))
+    manifest.write_text(json.dumps({**about, "settings": made}, indent=1))
     print(f"{index}: {made[0]['seconds']:.1f} s for {json.dumps(case)}", flush=True)
 
 

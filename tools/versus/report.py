@@ -120,7 +120,8 @@ def draw(families: dict[str, list[Case]], path: Path) -> None:
             plot.plot(speeds, [case.name for case in cases], marker, label=work.replace("_", " "))
         plot.axvline(1, color="black", linewidth=0.8)
         plot.set(title=name, xscale="log", xlabel="Inlay's speed over MathDx's")
-        ticks = [0.5, 1, 2, 4, 8]
+        low, high = plot.get_xlim()
+        ticks = [tick for power in range(-3, 8) if low <= (tick := 2**power) <= high]
         plot.set_xticks(ticks, map(str, ticks))
         plot.minorticks_off()
         plot.invert_yaxis()

@@ -42,7 +42,7 @@ int run_kernels(const std::filesystem::path& folder) {
     const auto workload = tuning::make_workload(descriptor, Target::current());
     tuning::TestBed bed(*workload, context);
     each["bytes"] = bed.bytes();
-    std::cout << descriptor.canonical() << std::endl;
+    std::cout << descriptor.canonical() << "\n" << std::flush;
     for (Json& row : each["kernels"]) {
       if (!row.contains("error")) run_kernel(row, context, bed, folder / "cubins");
       if (!row.contains("error")) continue;
