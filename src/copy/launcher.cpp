@@ -86,7 +86,7 @@ void Launcher::prepare(const std::vector<Job>& jobs, int lanes) {
 }
 
 void Launcher::launch(symmetric::Stream stream) const {
-  if (workers_ == 0) return;
+  if (workers_ == 0 || !kernel_) return;
   const void* const tables = tables_.get();
   std::array<const void*, 1> arguments{&tables};
   gpu_.call("cuLaunchCooperativeKernel", kernel_->function(), lanes_, workers_, 1U,

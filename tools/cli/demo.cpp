@@ -18,7 +18,7 @@ constexpr int points = 4096;
 constexpr int delay = 5;
 
 constexpr const char* matmul_source = R"(
-extern "C" __global__ void __launch_bounds__(product_traits::block_dim[0])
+extern "C" __global__ void __launch_bounds__(product_traits::block_dim[0], 1)
 kernel(const double* a, const double* b, double* c) {
   extern __shared__ __align__(16) double tiles[];
   constexpr int count = product_traits::a_size;
