@@ -142,8 +142,10 @@ class Search {
     }
     if (knob.choices == Choices::listed) {
       for (const std::int64_t value : traits->integers(std::string("valid_") + knob.field)) {
-        turn({value},
-             std::abs(std::log2(static_cast<double>(value) / static_cast<double>(own[0]))));
+        const double steps =
+            std::abs(std::log2(static_cast<double>(value) / static_cast<double>(own[0])));
+        // One thread for a whole transform exchanges nothing, so it is worth a try however far.
+        turn({value}, value == traits->integers("shape")[0] ? steps / 8 : steps);
       }
       return;
     }

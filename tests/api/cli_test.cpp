@@ -47,9 +47,9 @@ TEST_CASE_METHOD(Shell,
 grep -q 'elements_per_thread = 2;' "$INLAY_TUNE_HEADER" && echo bad values && exit 3
 echo some chatter
 sed -n 's/.*auto ffts_per_block = \(.*\);/\1e-6/p' "$INLAY_TUNE_HEADER")");
-  const std::string line = "tune fft --size 16 --arch 90 --candidates 5 -o best.json --run ";
+  const std::string line = "tune fft --size 16 --arch 90 --candidates 6 -o best.json --run ";
   const Outcome outcome = run(line + "sh<time.sh");
-  check_mentions(outcome.errors, {"[ 5/5]", "status 3", "bad values", "times as fast"});
+  check_mentions(outcome.errors, {"[ 6/6]", "status 3", "bad values", "times as fast"});
   const std::string flags(trim(outcome.output));
   const json pinned = json::parse(output_of("describe fft --size 16 --arch 90 --json " + flags));
   CHECK(pinned["traits"]["ffts_per_block"] <
@@ -57,7 +57,7 @@ sed -n 's/.*auto ffts_per_block = \(.*\);/\1e-6/p' "$INLAY_TUNE_HEADER")");
             output_of("describe fft --size 16 --arch 90 --json"))["traits"]["ffts_per_block"]);
   CHECK(json::parse(output_of("compile --from best.json --arch 90 --json"))[0]["symbol"] ==
         pinned["symbol"]);
-  check_fails(line + "true", 1, {"none of 5", "time in seconds"});
+  check_fails(line + "true", 1, {"none of 6", "time in seconds"});
   check_fails(line + "./absent", 2, {"cannot find or start", "./absent"});
   check_fails("tune random --arch 90", 2, {"nothing to tune"});
 }

@@ -1,7 +1,9 @@
 #include "inlay/tune.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 
 #include "inlay/inlay.hpp"
 #include "tests/support/catch.hpp"
@@ -35,6 +37,15 @@ TEST_CASE("the first candidate is the planner's own plan, and the others are dis
       CHECK_NOTHROW(describe(descriptor, target));
     }
     CHECK(seen.size() > 3);
+  }
+}
+
+TEST_CASE("a short transform in one thread is among the first candidates") {
+  for (const int size : {17, 32, 60}) {
+    const auto candidates = tune_candidates(Fft{.size = size}, target);
+    CHECK(std::ranges::any_of(std::span(candidates).first(5), [&](const TuneCandidate& each) {
+      return to_fft(each.descriptor).elements_per_thread == size;
+    }));
   }
 }
 
