@@ -93,7 +93,10 @@ foreach name, sources : programs
     # Host tests reach inside the layers; the others use the shared library as a user would.
     link_with: [support, reference, uses_device ? [benchmarks, workloads, gpu, toolchain, base] : layers],
     link_whole: [uses_device ? device_support : [], name == 'numeric_common' ? example_tests : []],
-    link_args: name == 'cache' ? '-Wl,--wrap=renameat,--wrap=read,--wrap=write,--wrap=openat64' : [],
+    link_args: [
+      '-Wl,--gc-sections',  # Keeps a pack small.
+      name == 'cache' ? '-Wl,--wrap=renameat,--wrap=read,--wrap=write,--wrap=openat64' : [],
+    ],
     export_dynamic: uses_device,  # Emulated kernels call back into the scheduler.
     override_options: ['optimization=0'],
   )

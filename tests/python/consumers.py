@@ -54,4 +54,5 @@ def carry(name, cubin, kernel, threads, shared_bytes, parameters, expected, tole
             if array is not None:
                 record[f"array{index}"] = np.ascontiguousarray(array)
         record |= {f"expected{index}": value for index, value in expected.items()}
-        np.savez(Path(folder, name), shared_bytes=shared_bytes, tolerance=tolerance, **record)
+        record |= {"shared_bytes": shared_bytes, "tolerance": tolerance}
+        np.savez_compressed(Path(folder, name), **record)
