@@ -1,4 +1,4 @@
-# ahead_of_time.cu is built by tests/consumers, with the commands in its first comment.
+# ahead_of_time.cu is built by test_consumer_cuda.py, with the commands in its first comment.
 nvcc = find_program('nvcc', required: false)
 if not nvcc.found()
   subdir_done()
