@@ -30,7 +30,10 @@ const std::vector<Descriptor>& samples() {
       Solver{.function = gels, .size = {9, 7, 3}},
       Solver{.function = gtsv_no_pivot, .size = {20, 20, 2}},
       Solver{.function = gesvd, .size = {9, 4}, .job = {SolverJob::some_vectors}},
-      Solver{.function = unmqr, .size = {12, 3, 5}, .execution = Scope::warp},
+      Solver{.function = unmqr,
+             .size = {12, 3, 5},
+             .execution = Scope::warp,
+             .batches_per_block = suggested},
       Solver{.function = potri, .size = {6}, .arrangement = {Arrangement::row_major}},
   };
   return list;
