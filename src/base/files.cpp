@@ -99,8 +99,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   });
 }
 
-ScratchFolder::ScratchFolder() {
-  std::string name = settings::path_from("TMPDIR").value_or("/tmp") / "inlay-XXXXXX";
+ScratchFolder::ScratchFolder(const std::string& stem) {
+  std::string name = settings::path_from("TMPDIR").value_or("/tmp") / (stem + "-XXXXXX");
   if (::mkdtemp(name.data()) == nullptr) {
     fail(ErrorKind::failure, "cannot create {}: {}", name, system_error_text());
   }

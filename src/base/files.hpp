@@ -47,7 +47,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// A new private folder under TMPDIR, which is removed with all that it holds.
 class ScratchFolder {
  public:
-  ScratchFolder();
+  explicit ScratchFolder(const std::string& stem = "inlay");
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();

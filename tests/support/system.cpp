@@ -24,25 +24,21 @@ fs::path build_root() {
   return fs::canonical("/proc/self/exe").parent_path().parent_path();
 }
 
-TemporaryFolder::TemporaryFolder() {
-  static std::atomic<int> count = 0;  // No path repeats: dlopen would take it for a loaded library.
-  std::string pattern = fs::temp_directory_path() / formatted("inlay-test-{}-XXXXXX", count++);
-  if (::mkdtemp(pattern.data()) == nullptr) fail(ErrorKind::failure, "{}", system_error_text());
-  path_ = pattern;
-}
+namespace {
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
+std::atomic<int> folder_count = 0;  // No path repeats: dlopen would take it for a loaded library.
+
+}  // namespace
+
+TemporaryFolder::TemporaryFolder() : folder_(formatted("inlay-test-{}", folder_count++)) {}
 
 std::string TemporaryFolder::write(const std::string& name, std::string_view bytes) const {
-  write_file(path_ / name, bytes);
-  return path_ / name;
+  write_file(path() / name, bytes);
+  return path() / name;
 }
 
 std::string TemporaryFolder::read(const std::string& name) const {
-  return read_file(path_ / name, std::int64_t{1} << 30);
+  return read_file(path() / name, std::int64_t{1} << 30);
 }
 
 ScopedVariable::ScopedVariable(const char* name, const std::string& value) : name_(name) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "src/base/files.hpp"
+
 namespace inlay::test {
 
 /// Where the checkout was when the tests were built. Tests that run from a pack do without it.
@@ -17,17 +19,14 @@ std::filesystem::path build_root();
 class TemporaryFolder {
  public:
   TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return folder_.path(); }
   /// Returns the new file's path.
   std::string write(const std::string& name, std::string_view bytes) const;  // NOLINT(*-nodiscard)
   [[nodiscard]] std::string read(const std::string& name) const;
 
  private:
-  std::filesystem::path path_;
+  ScratchFolder folder_;
 };
 
 class ScopedVariable {
