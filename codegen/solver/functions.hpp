@@ -12,7 +12,7 @@ namespace inlay::codegen::solver {
 using kernels::solver::Extent;
 using kernels::solver::Role;
 
-/// Functions of a family get the same block and leading dimensions for the same matrix.
+/// By default, functions of a family that pivot alike get the same block for the same matrix.
 enum class Family { cholesky, lu, triangular, qr, tridiagonal, eigen, svd };
 
 struct Argument {
