@@ -18,14 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int counted_settings = 5;  // As many as mathdx.py gives MathDx.
-
 /// A function with one setting, from either side.
 struct Subject {
   Json about;
   std::string declaration;
   std::vector<std::string> modules;
   Traits traits;
+  std::vector<std::string> works{"streaming", "on_chip"};
 };
 
 /// Of the whole process, so that a busy machine adds nothing.
@@ -35,8 +34,8 @@ double cpu_seconds_of(const std::function<void()>& work) {
   return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-std::vector<Subject> own_subjects(const Job& job, int extra_settings) {
-  Descriptor open = job.descriptor;
+std::vector<Subject> settings_of(Descriptor open, const Target& target, int counted_settings,
+                                 int extra_settings) {
   open.set("symbol", tuning::subject_symbol);
   if (open.operation() == "matmul")
     open.set("alignment", "16").set("leading_dimension", "suggested");
@@ -44,12 +43,13 @@ std::vector<Subject> own_subjects(const Job& job, int extra_settings) {
     open.set("leading_dimensions", "suggested").set("batches_per_block", "suggested");
   }
   std::vector<Subject> subjects;
-  for (const auto& [descriptor, fields] : tune_candidates(open, job.target)) {
+  for (const auto& [descriptor, fields] : tune_candidates(open, target)) {
     if (std::ssize(subjects) == counted_settings + extra_settings) break;
     DeviceCode code;
     const Descriptor& request = subjects.empty() ? open : descriptor;
-    const double seconds = cpu_seconds_of([&] { code = compile(request, job.target); });
-    if (code.cache != CacheResult::miss) fail(ErrorKind::failure, "a compile was not cold");
+    const double seconds = cpu_seconds_of([&] { code = compile(request, target); });
+    if (code.cache != CacheResult::miss && !open.values().contains("plan_for"))
+      fail(ErrorKind::failure, "a compile was not cold");
     subjects.push_back({{{"side", std::ssize(subjects) < counted_settings ? "inlay" : "extra"},
                          {"setting", subjects.size()},
                          {"fields", fields},
@@ -62,16 +62,31 @@ std::vector<Subject> own_subjects(const Job& job, int extra_settings) {
   return subjects;
 }
 
+/// A transform is planned for the work that it is timed on.
+std::vector<Subject> own_subjects(const Job& job, int counted_settings, int extra_settings) {
+  if (job.descriptor.operation() != "fft")
+    return settings_of(job.descriptor, job.target, counted_settings, extra_settings);
+  std::vector<Subject> subjects = settings_of(job.descriptor, job.target, counted_settings, 0);
+  for (Subject& subject : subjects) subject.works = {"streaming"};
+  for (Subject& subject : settings_of(Descriptor(job.descriptor).set("plan_for", "on_chip"),
+                                      job.target, counted_settings, extra_settings)) {
+    subject.works = {"on_chip"};
+    subjects.push_back(std::move(subject));
+  }
+  return subjects;
+}
+
 std::vector<Subject> peer_subjects(const Job& job, const Json& manifest, const fs::path& folder) {
   std::vector<Subject> subjects;
   for (const Json& setting : manifest["settings"]) {
     const std::string symbol = setting["symbol"];
+    const Description own = describe(Descriptor(job.descriptor).set("symbol", symbol), job.target);
     Subject subject{
         {{"side", "mathdx"},
          {"setting", subjects.size()},
          {"fields", setting["traits"]},
          {"compile_seconds", setting["seconds"]}},
-        describe(Descriptor(job.descriptor).set("symbol", symbol), job.target).declarations() +
+        own.declarations() +
             formatted("#define {} {}\n", tuning::subject_symbol, symbol),
         {read_file(folder / setting["file"].get<std::string>(), largest_file_bytes)}};
     if (job.descriptor.operation() == "solver") {
@@ -80,6 +95,9 @@ std::vector<Subject> peer_subjects(const Job& job, const Json& manifest, const f
     for (const auto& [name, value] : setting["traits"].items()) {
       subject.traits.add(name, value.is_array() ? value.get<Traits::Integers>()
                                                 : Traits::Integers{value.get<std::int64_t>()});
+    }
+    for (const auto& [name, value] : own.traits.items()) {  // The shapes are the same on both sides.
+      if (!subject.traits.has(name)) subject.traits.add(name, value);
     }
     subjects.push_back(std::move(subject));
   }
@@ -131,7 +149,7 @@ Json link_case(const Job& job, const std::vector<Subject>& subjects, const fs::p
   std::list<Json> rows;
   std::vector<std::function<void()>> untimed;
   for (const Subject& subject : subjects) {
-    for (const char* const work : {"streaming", "on_chip"}) {
+    for (const std::string& work : subject.works) {
       const tuning::Caller caller = workload->caller(subject.traits, parse_tune_work(work));
       Json& row = rows.emplace_back(subject.about);
       row.update({{"work", work},
@@ -169,7 +187,7 @@ void link_kernels(const std::vector<Job>& cases, const fs::path& folder, int ext
             {compile(Descriptor("fft").set("size", "2"), job.target)}},
            job.target);
     }
-    std::vector<Subject> subjects = own_subjects(job, extra_settings);
+    std::vector<Subject> subjects = own_subjects(job, peer["most_settings"], extra_settings);
     std::ranges::move(peer_subjects(job, peer, folder / "mathdx"), std::back_inserter(subjects));
     report["mathdx"] = peer["version"];
     report["cases"].push_back({{"descriptor", Json::parse(to_json(job.descriptor))},

@@ -29,7 +29,6 @@ TYPES = {
     "int8": np.int8,
     "int32": np.int32,
 }
-SETTINGS_OF_A_CASE = 5  # As many as inlay-versus gives Inlay.
 
 
 @dataclass
@@ -159,12 +158,13 @@ def prepare_process() -> None:
     cusolverdx.get_nvrtc_version = lambda: (*nvrtc.nvrtcVersion()[1:], 0)
 
 
-def compile_case(folder: Path, capability: int, index: int, case: Fields) -> None:
+def compile_case(folder: Path, capability: int, settings: int, index: int, case: Fields) -> None:
     manifest = folder / f"{index}.json"
     about = {
         "version": version("nvidia-libmathdx-cu13"),
         "capability": capability,
         "descriptor": case,
+        "most_settings": settings,
     }
     if manifest.exists() and about.items() <= json.loads(manifest.read_text()).items():
         return
@@ -185,7 +185,7 @@ def compile_case(folder: Path, capability: int, index: int, case: Fields) -> Non
         name = f"{index}-{len(made)}.ltoir"
         (folder / name).write_bytes(code.data)
         made.append({"file": name, "symbol": symbol, "seconds": seconds, "traits": setting.traits})
-        if len(made) == SETTINGS_OF_A_CASE:
+        if len(made) == settings:
             break
     manifest.write_text(json.dumps({**about, "settings": made}, indent=1))
     print(f"{index}: {made[0]['seconds']:.1f} s for {json.dumps(case)}", flush=True)
@@ -196,11 +196,12 @@ def main() -> None:
     parser.add_argument("cases", type=Path, help="a descriptor file")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--capability", type=int, default=90)
+    parser.add_argument("--settings", type=int, default=5, help="of a case, for each side")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     (options.folder / "solver.fatbin").write_bytes(cusolverdx_backend.get_universal_fatbin().data)
-    work = partial(compile_case, options.folder, options.capability)
+    work = partial(compile_case, options.folder, options.capability, options.settings)
     with ProcessPoolExecutor(options.jobs, initializer=prepare_process) as pool:
         for job in [
             pool.submit(work, *each) for each in enumerate(json.loads(options.cases.read_text()))
