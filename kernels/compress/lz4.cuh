@@ -119,6 +119,98 @@ class Lz4Writer {
   unsigned written_ = 0;
 };
 
+/// The sequences that start in the next 32 bytes, a lane for each, up to the first that has a long
+/// count, is the last or is damaged. Their matches are then fetched together.
+class Lz4Group {
+ public:
+  unsigned read = 0;  ///< 0 if the next sequence has to go alone.
+  unsigned written = 0;
+
+  /// `before` bytes are there for a match to repeat.
+  INLAY_DEVICE Lz4Group(const Byte* input, unsigned size, unsigned before, unsigned room) {
+    const unsigned lane = ptx::lane_id();
+    unsigned place = lane;
+    bool is_plain = true;
+    const auto next = [&]() -> unsigned { return ++place < size ? input[place - 1] : 0; };
+    const auto whole_count = [&](unsigned count) {
+      if (count == token_limit) count += next();
+      is_plain = is_plain && count < token_limit + 255;
+      return count;
+    };
+    const unsigned token = next();
+    const unsigned literals = whole_count(token >> 4);
+    literals_end_ = place += literals;
+    distance_ = next();
+    distance_ |= next() << 8;
+    const unsigned length = whole_count(token & token_limit) + least_match;
+
+    const unsigned members = chain(is_plain && place < size, place);
+    if (members == 0) return;
+    const bool is_member = (members >> lane & 1) != 0;
+    end_ = is_member ? literals + length : 0;
+    INLAY_UNROLL
+    for (unsigned step = 1; step < 32; step *= 2) {
+      const unsigned earlier = shuffle(end_, (lane - step) % 32);
+      if (lane >= step) end_ += earlier;
+    }
+    match_start_ = end_ - length;
+    const unsigned total = shuffle(end_, 31);
+    const bool reaches_outside = is_member && distance_ - 1 >= before + match_start_;
+    if (ptx::lanes_where(reaches_outside) != 0 || total > room) return;
+    read = shuffle(place, ptx::highest_lane(members));
+    written = total;
+  }
+
+  /// A lane writes a byte.
+  INLAY_DEVICE void write(const Byte* input, Byte* output) const {
+    const int lane = static_cast<int>(ptx::lane_id());
+    for (int first = 0; first < static_cast<int>(written); first += 32) {
+      const int place = first + lane;
+      unsigned owner = 0;
+      INLAY_UNROLL
+      for (unsigned step = 16; step > 0; step /= 2) {
+        if (static_cast<int>(shuffle(end_, owner + step - 1)) <= place) owner += step;
+      }
+      const unsigned match = shuffle(distance_ << 16 | (match_start_ & 0xffff), owner);
+      const int into_match = place - static_cast<int>(match & 0xffff);
+      const int literal = static_cast<int>(shuffle(literals_end_, owner)) + into_match;
+      const int repeated = place - static_cast<int>(match >> 16);
+      const bool exists = place < static_cast<int>(written);
+      const bool is_from_lane = exists && into_match >= 0 && repeated >= first;
+      ptx::sync_warp();
+      unsigned byte = 0;
+      if (exists && !is_from_lane) byte = *(into_match < 0 ? input + literal : output + repeated);
+      if (ptx::lanes_where(is_from_lane) != 0) {
+        unsigned source = is_from_lane ? repeated - first : lane;
+        INLAY_UNROLL
+        for (unsigned reach = 1; reach < 32; reach *= 2) source = shuffle(source, source);
+        byte = shuffle(byte, source);
+      }
+      if (exists) output[place] = byte;
+    }
+  }
+
+ private:
+  /// The lanes on the way from lane 0, where each leads to `next`, before one that is not usable.
+  static INLAY_DEVICE unsigned chain(bool is_usable, unsigned next) {
+    unsigned lanes = is_usable ? 1U << ptx::lane_id() : 0;
+    if (!is_usable) next = 32;
+    INLAY_UNROLL
+    for (unsigned reach = 1; 3 * reach < 32; reach *= 2) {  // A sequence has at least 3 bytes.
+      const unsigned source = next < 32 ? next : ptx::lane_id();
+      lanes |= shuffle(lanes, source);
+      next = shuffle(next, source);
+    }
+    return shuffle(lanes, 0);
+  }
+
+  // From the group's start, in the input for the first and else in the output.
+  unsigned literals_end_ = 0;
+  unsigned match_start_ = 0;
+  unsigned end_ = 0;
+  unsigned distance_ = 0;
+};
+
 /// Trusts nothing of the input. With a null `output` it only measures. `capacity` is below 2^30.
 INLAY_DEVICE int read_lz4(const Byte* input, unsigned size, Byte* output, unsigned capacity) {
   unsigned read = 0;
@@ -133,6 +225,13 @@ INLAY_DEVICE int read_lz4(const Byte* input, unsigned size, Byte* output, unsign
     return count;
   };
   while (read < size) {
+    const Lz4Group group(input + read, size - read, written, capacity - written);
+    if (group.read != 0) {
+      if (output != nullptr) group.write(input + read, output + written);
+      read += group.read;
+      written += group.written;
+      continue;
+    }
     const unsigned token = input[read++];
     const unsigned literals = whole_count(token >> 4);
     if (read > size || literals > size - read) return damaged;
