@@ -297,6 +297,17 @@ def test_a_gradient_has_a_gradient_and_some_functions_have_none(pytorch):
         linalg.lu_factor(x)[0].sum().backward()
 
 
+def test_torch_func_has_the_reverse_mode_and_refuses_the_forward_one(pytorch):
+    torch, a = pytorch.module, pytorch.put(positive(2, 3))
+
+    def gradients(inv):
+        return torch.vmap(torch.func.grad(lambda x: inv(x).square().sum()))(a)
+
+    torch.testing.assert_close(gradients(linalg.inv), gradients(torch.linalg.inv))
+    with pytest.raises(NotImplementedError, match="inv has a derivative only in reverse mode"):
+        torch.func.jvp(linalg.inv, (a,), (a,))
+
+
 def test_jax_compiles_maps_and_differentiates():
     jax = frameworks.jax().module
     a, b = random(4, 3, 3, kind=complex), random(3, 2, kind=complex)

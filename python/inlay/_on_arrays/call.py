@@ -10,6 +10,9 @@ import numpy as np
 
 from inlay import _native
 
+# Up to this many problems, copying their info to the host is quicker than a kernel that searches it.
+SHORT_INFO = 8192
+
 
 class LinAlgError(np.linalg.LinAlgError):
     """A matrix that the function fails on. `index` is its place in the batch."""
@@ -76,14 +79,16 @@ class Call:
             device,
         )
 
-    def failure(self, info: Any) -> LinAlgError:
-        """From a NumPy array that is not all zeros."""
+    def check(self, info: Any) -> None:
+        """Raises for the first element of this NumPy array that is not zero."""
+        if not np.count_nonzero(info):
+            return
         index, text = tuple(map(int, np.argwhere(info)[0])), c_char_p()
         _native.call("inlay_array_call_failure", self._handle, int(info[index]), byref(text))
         which = f"matrix {list(index)}" if index else "the matrix"
         error = LinAlgError(f"{self._name} fails on {which}: {(text.value or b'').decode()}")
         error.index = index
-        return error
+        raise error
 
 
 call_for = functools.lru_cache(maxsize=1024)(Call)

@@ -5,7 +5,7 @@ from typing import Any
 
 import cupy
 
-from inlay._on_arrays.call import Form, call_for
+from inlay._on_arrays.call import SHORT_INFO, Form, call_for
 
 xp = cupy
 common_type = cupy.promote_types
@@ -50,6 +50,6 @@ def apply(function: str, check: bool, inputs: list[Any]) -> Any:
         *results, info, _ = outputs
         if stream.is_capturing():
             _captured.extend(inputs + outputs)
-        elif check and info.any():
-            raise call.failure(cupy.asnumpy(info))
+        elif check and (info.size <= SHORT_INFO or info.any()):
+            call.check(cupy.asnumpy(info))
     return results

@@ -5,25 +5,26 @@ import sys
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from inlay._arch import arch_of
 from inlay._on_arrays import derivatives
-from inlay._on_arrays.call import Form, call_for, own_ranks
+from inlay._on_arrays.call import SHORT_INFO, Call, Form, call_for, own_ranks
 
 xp = torch
 common_type = torch.promote_types
 
 
 def astype(tensor: Any, kind: Any) -> Any:
-    return tensor.to(kind)
+    return tensor if tensor.dtype == kind else tensor.to(kind)
 
 
 def zeros(shape: tuple[int, ...], like: Any) -> Any:
     return like.new_zeros(shape)
 
 
-def _type_name(tensor: Any) -> str:
-    return str(tensor.dtype).removeprefix("torch.")
+def _type_name(kind: Any) -> str:
+    return str(kind).removeprefix("torch.")
 
 
 @functools.cache
@@ -39,35 +40,45 @@ def _place(device: Any) -> tuple[int, str, int, bool]:
     return device.index, _arch(device.index), stream, torch.cuda.is_current_stream_capturing()
 
 
-@torch.library.custom_op(
-    "inlay::call", mutates_args=(), schema="(str function, bool check, Tensor[] inputs) -> Tensor[]"
-)
-def _operator(function: str, check: bool, inputs: list[Any]) -> list[Any]:
-    device = inputs[0].device
-    if any(each.device != device for each in inputs):
+@functools.lru_cache(maxsize=1024)
+def _planned(function: str, arch: str, *forms: Any) -> tuple[Call, list[Any]]:
+    """From each input's dtype, shape and strides: the call, and each result's shape and dtype."""
+    call = Call(function, arch, tuple(Form(_type_name(kind), *rest) for kind, *rest in forms))
+    return call, [(each.shape, getattr(torch, each.type)) for each in call.results]
+
+
+def _run(function: str, check: bool, inputs: list[Any]) -> list[Any]:
+    first = inputs[0]
+    device = first.device
+    if len(inputs) > 1 and any(each.device != device for each in inputs):
         raise ValueError(
             f"the tensors are on {[str(each.device) for each in inputs]}; they must be on one GPU"
         )
     index, arch, stream, is_captured = _place(device)
-    call = call_for(
-        function, arch, tuple(Form(_type_name(each), each.shape, each.stride()) for each in inputs)
-    )
-    outputs = [
-        torch.empty(each.shape, dtype=getattr(torch, each.type), device=device)
-        for each in call.results
-    ]
+    call, forms = _planned(function, arch, *[(x.dtype, x.shape, x.stride()) for x in inputs])
+    outputs = [first.new_empty(shape, dtype=kind) for shape, kind in forms]
     call.run([each.data_ptr() for each in inputs + outputs], stream, index)
     *results, info, _ = outputs
-    if check and not is_captured and info.any():
-        raise call.failure(info.cpu().numpy())
+    if check and not is_captured and (info.numel() <= SHORT_INFO or info.any()):
+        call.check(info.cpu().numpy())
     return results
+
+
+_operator = torch.library.custom_op(
+    "inlay::call",
+    _run,
+    mutates_args=(),
+    schema="(str function, bool check, Tensor[] inputs) -> Tensor[]",
+)
 
 
 @_operator.register_fake
 def _shapes(function: str, check: bool, inputs: list[Any]) -> list[Any]:
     """The batch may be symbolic. The results' own shapes are the same on every arch."""
     pairs = list(zip(inputs, own_ranks(function), strict=False))
-    forms = (Form(_type_name(each), tuple(map(int, each.shape[-rank:]))) for each, rank in pairs)
+    forms = (
+        Form(_type_name(each.dtype), tuple(map(int, each.shape[-rank:]))) for each, rank in pairs
+    )
     results = call_for(function, "sm_90", tuple(forms)).results[:-2]
     batch = torch.broadcast_shapes(*(each.shape[:-rank] for each, rank in pairs))
     return [
@@ -105,5 +116,57 @@ def _backward(ctx: Any, gradients: list[Any]) -> Any:
 _operator.register_autograd(_backward, setup_context=_remember)
 
 
+class _Differentiable(torch.autograd.Function):
+    """The operator's own rule does not serve torch.func, and gives a forward derivative of zero."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(function: str, check: bool, *inputs: Any) -> Any:
+        return tuple(_values(function, check, list(inputs)))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        _remember(ctx, (*inputs[:2], inputs[2:]), output)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        return None, None, *_backward(ctx, list(gradients))[2]
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Any) -> Any:
+        raise _no_forward_mode(ctx.function)
+
+
+def _no_forward_mode(function: str) -> NotImplementedError:
+    return NotImplementedError(f"{function.split()[0]} has a derivative only in reverse mode")
+
+
+def _values(function: str, check: bool, inputs: list[Any]) -> Any:
+    """The dispatcher takes longer than a small batch's kernel, so plain tensors go around it."""
+    is_watched = (
+        torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._len_torch_function_stack()
+        or torch._C._is_tracing()
+    )
+    for x in inputs:
+        is_lazy = x.is_conj() or x.is_neg() or x._is_zerotensor()
+        if is_watched or type(x) is not torch.Tensor or is_lazy or x.is_meta:
+            return _operator(function, check, inputs)
+    return _run(function, check, inputs)
+
+
 def apply(function: str, check: bool, inputs: list[Any]) -> Any:
-    return _operator(function, check and not torch.compiler.is_compiling(), inputs)
+    has_tangents = forward_ad._current_level >= 0
+    if torch.compiler.is_compiling():
+        if has_tangents:
+            raise _no_forward_mode(function)
+        return _operator(function, False, inputs)
+    if (
+        has_tangents
+        or torch._C._are_functorch_transforms_active()
+        or (torch.is_grad_enabled() and any(each.requires_grad for each in inputs))
+    ):
+        return _Differentiable.apply(function, check, *inputs)  # type: ignore[no-untyped-call]
+    return _values(function, check, inputs)
