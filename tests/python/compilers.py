@@ -69,6 +69,11 @@ class Cuda:
     def typeof(self, value):
         return importlib.import_module(f"{self.internals}.typing.typeof").typeof(value)
 
+    def with_batch_last(self, host):
+        whole, view = self.to_device(host), np.moveaxis(host, 0, -1)
+        fields = {**whole.__cuda_array_interface__, "shape": view.shape, "strides": view.strides}
+        return self.module.from_cuda_array_interface(fields, owner=whole)
+
     def jit(self, function=None, **options):
         if function is None:
             return functools.partial(self.jit, **options)
@@ -136,7 +141,11 @@ class _FakeDeviceArray:
 
 class _OfflineCuda(Cuda):
     def to_device(self, host):
+        assert host.flags.forc, "Numba copies no other array"
         return _FakeDeviceArray(self, host)
+
+    def with_batch_last(self, host):
+        return _FakeDeviceArray(self, np.moveaxis(host, 0, -1))
 
     def device_array(self, shape, dtype=np.float64):
         return self.to_device(np.empty(shape, dtype))

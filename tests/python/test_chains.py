@@ -72,21 +72,21 @@ def test_a_pipeline_scales_each_batch_by_its_own_scales(cuda):
         )
 
     one = 0x38
-    a = np.full((2, 64, 256), one, np.uint8).transpose(1, 2, 0)
+    a = np.full((2, 64, 256), one, np.uint8)
     b = np.full((256, 192), one, np.uint8, "F")
-    a_scales = np.arange(256, dtype=np.float32).reshape(2, 64, 2).transpose(1, 2, 0)
+    a_scales = np.arange(256, dtype=np.float32).reshape(2, 64, 2)
     b_scales = np.array([[1, 2], [3, 4]], np.float32, order="F")
     pipeline = DevicePipeline(
         SCALED,
         2,
-        cuda.to_device(a),
+        cuda.with_batch_last(a),
         cuda.to_device(b),
-        a_scales=cuda.to_device(a_scales),
+        a_scales=cuda.with_batch_last(a_scales),
         b_scales=cuda.to_device(b_scales),
     )
     c = cuda.device_array((64, 192), np.float32)
     kernel[3, pipeline.block_dim, 0, pipeline.buffer_size](pipeline, c)
-    assert_close(c.copy_to_host(), 128 * (a_scales[..., 1] @ b_scales).repeat(128, 1)[:, :192], 0)
+    assert_close(c.copy_to_host(), 128 * (a_scales[1] @ b_scales).repeat(128, 1)[:, :192], 0)
 
 
 def test_scales_of_the_wrong_shape_are_refused(offline):
