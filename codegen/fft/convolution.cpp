@@ -33,7 +33,8 @@ std::vector<Way> ways(const Filter& filter, Scope scope) {
     list.push_back({has_pairs ? Embedding::pairs : Embedding::plain, filter.size});
   }
   if (filter.folded) return list;
-  const int lags = filter.size + (filter.is_circular ? filter.size : filter.taps) - 1;
+  const int lags =
+      std::max(filter.size, filter.given + (filter.is_circular ? filter.size : filter.taps) - 1);
   const int least = std::max(filter.is_real ? ceil_div(lags, 2) : lags,
                              scope == Scope::cluster ? least_cluster_points : 2);
   for (const int points : padded_lengths(least)) {
@@ -109,7 +110,9 @@ ConvolutionPlan plan_convolution(const Convolution& request, const Target& targe
   wide_precision(request.precision);  // Refuses it here, and not as the fault of each way.
   const ConvolutionType type = request.convolution_type;
   const int size = checked_range("size", request.size, 2, largest_size);
+  require(!request.input_size || type == causal, "input_size needs convolution_type causal");
   Filter filter{.size = size,
+                .given = checked_range("input_size", request.input_size.value_or(size), 1, size),
                 .taps = checked_range("filter_size", request.filter_size.value_or(size), 1, size),
                 .is_real = request.data_type == DataType::real,
                 .folded = request.real_mode == RealMode::folded,

@@ -38,6 +38,8 @@ const Schema<Convolution>& convolution_schema() {
       "A convolution or a correlation with a filter, in place.",
       {required_field("size", &Convolution::size, "Elements of the signal, and of the result."),
        field("filter_size", &Convolution::filter_size, "Taps of the filter. Unset: size."),
+       field("input_size", &Convolution::input_size,
+             "With causal: the signal counts as zero from this element on. Unset: size."),
        field("convolution_type", &Convolution::convolution_type,
              "Unless it is circular, the signal is zero beyond its ends."),
        only({Precision::f16, Precision::bf16, Precision::f32, Precision::f64},

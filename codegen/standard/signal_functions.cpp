@@ -73,13 +73,15 @@ Window window_of(const Task& task, std::int64_t n, std::int64_t k) {
 /// The cheapest that gives the window: causal up to its end, or circular with no wrap into it.
 Convolution convolution_for(const Task& task, const Window& window, std::int64_t k) {
   const std::int64_t end = std::max<std::int64_t>(window.first + window.kept, 2);
-  std::vector<Convolution> ways{
-      {.size = end, .filter_size = std::min(k, end), .convolution_type = ConvolutionType::causal}};
+  std::vector<Convolution> ways{{.size = end,
+                                 .filter_size = std::min(k, end),
+                                 .input_size = std::min(window.given, end),
+                                 .convolution_type = ConvolutionType::causal}};
   if (task.has("circular")) {
     require(k <= window.given,
             "the filter has {} taps; in mode circular, the limit is the signal's {}", k,
             window.given);
-    if (window.given > 1) ways[0].convolution_type = ConvolutionType::circular;
+    if (window.given > 1) ways[0] = {.size = end, .filter_size = k};
   } else {
     const std::uint64_t least =
         std::max({end, k, window.given, window.given + k - 1 - window.first});
@@ -141,9 +143,15 @@ Recipe fftconv(const Task& task) {
   recipe.preparation->source =
       opening(task, pass) +
       formatted(
-          R"(  char* const spectrum = in_global(given.workspace) + min(problem, given.count - 1) * {};
-  Value* const taps = (Value*)(spectrum + {});
-  for (int i = threadIdx.x; i < {}; i += blockDim.x) taps[i] = input(i);
+          R"(  char* const spectrum = in_global(given.workspace) + min(problem, given.count - 1) * {0};
+  Value* const taps = (Value*)(spectrum + {1});
+  for (int first = threadIdx.x; first < {2}; first += 16 * blockDim.x) {{
+    Value values[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) values[i] = input(min(first + i * int(blockDim.x), {2} - 1));
+#pragma unroll
+    for (int i = 0, at = first; i < 16; ++i, at += blockDim.x) if (at < {2}) taps[at] = values[i];
+  }}
   __syncthreads();
   convolve_prepare(taps, spectrum, chip);
 }}

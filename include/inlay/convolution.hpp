@@ -12,6 +12,8 @@ enum class ConvolutionType { circular, causal, correlation, circular_correlation
 struct Convolution {
   std::int64_t size = 0;                      ///< Of the signal and of the result.
   std::optional<std::int64_t> filter_size{};  ///< Unset: `size`.
+  /// With `causal`: the signal is zero from here on, whatever its slots hold. Unset: `size`.
+  std::optional<std::int64_t> input_size{};
   ConvolutionType convolution_type = ConvolutionType::circular;
   Precision precision = Precision::f32;
   DataType data_type = DataType::real;

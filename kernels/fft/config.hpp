@@ -203,7 +203,8 @@ enum class Embedding {
 /// What a convolution adds to its transform, which is axis 0.
 struct Filter {
   Embedding embedding;
-  int size;  ///< Of the signal.
+  int size;   ///< Of the result.
+  int given;  ///< Of the signal, after which there are only zeros.
   int taps;
   bool is_real;
   bool folded;

@@ -42,7 +42,7 @@ class Convolution {
   static INLAY_DEVICE void run(const L& line, Number* data, const Value* spectrum) {
     Value work[held]{};
     embed(line, data, work);
-    forward<min(filter.size, points)>(line, work);
+    forward<min(filter.given, points)>(line, work);
     [[maybe_unused]] Value mirrored[is_paired ? slots : 1];
     if constexpr (is_paired) gather<Mirror<points, points>, points, points>(line, work, mirrored);
     INLAY_UNROLL
@@ -159,7 +159,7 @@ class Convolution {
   /// A slot's number, or zero beyond the signal.
   static INLAY_DEVICE Real read(const L& line, const Number* data, int slot, int part = 0) {
     constexpr int parts = filter.is_real && !filter.folded ? 1 : 2;
-    return line.has(slot, filter.folded ? points : filter.size)
+    return line.has(slot, filter.folded ? points : filter.given)
                ? convert<Real>(data[slot * parts + part])
                : 0;
   }
@@ -175,7 +175,7 @@ class Convolution {
       for (int i = 0; i < min(slots, signal_slots); ++i) {
         const Real first = read(line, data, i);
         if constexpr (is_twisted) {
-          const bool has_second = filter.size > points && i + slots < signal_slots;
+          const bool has_second = filter.given > points && i + slots < signal_slots;
           work[i] = has_second ? Value{first, -read(line, data, i + slots)} * weight(line, i)
                                : scaled(first, weight(line, i));
         } else {

@@ -53,10 +53,13 @@ void check_convolution(Convolution request) {
                       {request},
                       target});
   reference::Random random(request.size);
-  const Numbers signals = random.numbers(2 * rows * request.size, type);
+  Numbers signals = random.numbers(2 * rows * request.size, type);
   const Numbers filters = random.numbers(rows * taps, tap);
   const DeviceArray device_filters(reference::pack(filters, tap));
   reference::Bytes bytes = reference::pack(signals, type);
+  for (std::int64_t i = 0; i < std::ssize(signals); ++i) {
+    if (i % request.size >= request.input_size.value_or(request.size)) signals[i] = 0;
+  }
   bytes.resize(bytes.size() + 16, reference::poison);  // For the slots beyond a signal.
   in_every_order([&] {
     const DeviceArray data(bytes);
@@ -96,6 +99,7 @@ TEST_CASE("a random convolution agrees with the direct sum", "[sweep]") {
     request.size = random.pick({random.integer(least, most), most / random.pick({1, 2, 4})});
     if (random.integer(0, 1) == 0)
       request.filter_size = random.integer(1, static_cast<int>(request.size));
+    if (seed % 8 == 1) request.input_size = random.integer(1, static_cast<int>(request.size));
     if (request.execution == Scope::block && seed % 7 == 3) request.block_dim = {128, 2};
     if (seed % 8 == 0 && seed % 3 != 2 && request.size % 2 == 0 &&
         request.execution != Scope::cluster) {
@@ -111,6 +115,11 @@ TEST_CASE("the longest convolutions agree with the direct sum", "[sweep]") {
       {.size = 16384, .convolution_type = causal, .precision = bf16},
       {.size = 32768, .data_type = DataType::complex, .execution = Scope::cluster},
       {.size = 131072, .convolution_type = causal, .execution = Scope::cluster},
+      {.size = 131071,
+       .filter_size = 65536,
+       .input_size = 65536,
+       .convolution_type = causal,
+       .execution = Scope::cluster},
       {.size = 32768, .data_type = DataType::complex},
       {.size = 65000, .filter_size = 500, .convolution_type = correlation},
       {.size = 32768, .real_mode = RealMode::folded},

@@ -89,6 +89,7 @@ TEST_CASE("a bad convolution is refused with the field, the value and the limit"
   check_mentions(refusal_of({.size = 1}), {"size is 1", "from 2"});
   check_mentions(refusal_of({.size = INT64_MAX}), {"9223372036854775807"});
   check_mentions(refusal_of({.size = 64, .filter_size = 65}), {"filter_size is 65", "64"});
+  check_mentions(refusal_of({.size = 64, .input_size = 32}), {"input_size", "causal"});
   check_mentions(refusal_of({.size = 64, .precision = Precision::int8}), {"precision is int8"});
   check_mentions(
       refusal_of({.size = 64, .convolution_type = causal, .real_mode = RealMode::folded}),
