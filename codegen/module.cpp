@@ -43,7 +43,8 @@ std::string choose_symbol(const Descriptor& descriptor, const Target& target,
 std::string plan_definition(const Blueprint& blueprint) {
   std::string text = formatted("namespace inlay::kernels::{} {{\nnamespace {{\n", blueprint.family);
   for (const Table& table : blueprint.tables) {
-    text += formatted("alignas(16) INLAY_TABLE {} {}_table[] = {{\n{}}};\n", table.element_type,
+    text += formatted("alignas(16) {} {} {}_table[] = {{\n{}}};\n",
+                      table.is_operands ? "INLAY_OPERANDS" : "INLAY_TABLE", table.element_type,
                       table.name, table.elements());
   }
   text += "struct Plan {\n";

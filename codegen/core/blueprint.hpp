@@ -40,6 +40,7 @@ struct Table {
   std::string element_type;
   /// The elements, separated by commas. Called only when source is needed.
   std::function<std::string()> elements;
+  bool is_operands = false;  ///< Few values, at places that are known when the code is compiled.
 };
 
 struct Blueprint {

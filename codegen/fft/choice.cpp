@@ -19,6 +19,9 @@ int measured_threads(const Problem& problem, int points) {
   if (points <= 4) return std::max(points / 2, 1);
   if (points > 4096) return points / 32;
   const bool is_narrow = problem.value_bytes == 8;
+  if (problem.on_chip && is_narrow && points <= 1024 &&
+      problem.form.kind == kernels::fft::Kind::c2c)
+    return 1 << std::countr_zero(static_cast<unsigned>(points)) / 2;  // Always two passes.
   const int root = 1 << (std::countr_zero(static_cast<unsigned>(points)) + (is_narrow ? 1 : 0)) / 2;
   // A real transform's spectrum starts off a sector, and untangling it takes more registers.
   const bool is_real = problem.form.kind != kernels::fft::Kind::c2c;
@@ -31,7 +34,7 @@ int known_threads(const Problem& problem, int points) {
   if (problem.scope == Scope::thread) return 0;
   const bool is_power_of_two = std::has_single_bit(static_cast<unsigned>(points));
   if (problem.on_chip &&
-      (is_power_of_two ? points <= 16
+      (is_power_of_two ? 2 * points * problem.value_bytes <= lone_thread_bytes
                        : points * problem.value_bytes <= lone_thread_bytes &&
                              largest_prime_factor(points) <= kernels::fft::max_prime_radix)) {
     return 1;
@@ -39,8 +42,13 @@ int known_threads(const Problem& problem, int points) {
   return problem.scope == Scope::block && is_power_of_two ? measured_threads(problem, points) : 0;
 }
 
-/// On chip, only the idle lanes of a block's last warp are a loss.
+/// On chip the losses are the idle lanes of a block's last warp, and warps that wait for each other
+/// or load the four schedulers unevenly.
 int on_chip_rows(int threads, int most) {
+  for (const int block : {warp_size, 2 * warp_size, 4 * warp_size}) {
+    if (warp_size % threads != 0 && threads <= block && block % threads <= block / 16)
+      return std::min(block / threads, most);
+  }
   int best = std::min(ceil_div(least_on_chip_threads, threads), most);
   const auto filled = [&](int rows) {
     return 1.0 * rows * threads / round_up(rows * threads, warp_size);

@@ -50,6 +50,7 @@ constexpr double stalling_warps = 6;  // With so few resident, the work takes tw
 // The part of the shorter of arithmetic and memory traffic that the longer does not hide.
 constexpr double exposed_always = 0.1;
 constexpr double exposed_in_one_block = 0.6;
+constexpr double barrier_share = 0.3;  // On chip, what a block loses with no other beside it.
 constexpr double overlong_slots =
     80;  // A thread's values at which its code's length doubles the time.
 
@@ -293,7 +294,8 @@ double relative_time(const Problem& problem, int size, const Estimate& estimate,
                       std::min(memory, work) * (exposed_always + exposed_in_one_block / blocks);
   // Arithmetic that memory hides here shows in a kernel that does more. Long unrolled code misses
   // the instruction cache, and is slow to link.
-  return (problem.on_chip ? work : time * std::pow(work, on_chip_weight)) *
+  return (problem.on_chip ? work * (1 + barrier_share / blocks)
+                          : time * std::pow(work, on_chip_weight)) *
          (1 + std::pow(ceil_div(candidate.core_size, candidate.threads) / overlong_slots, 4));
 }
 

@@ -20,7 +20,7 @@ INLAY_MEMBERS(kernels::fft::Axis, form, size, core_size, threads, blocks, method
               scratch_stride, chirp_offset, filter_offset, lane_offset, turn_offset, step_offset,
               group_offset, order_offset, pass_count, passes)
 INLAY_MEMBERS(kernels::fft::Config, form, width, rows, batching, axis_count, axes)
-INLAY_MEMBERS(kernels::fft::Filter, embedding, size, taps, is_real, folded, is_circular,
+INLAY_MEMBERS(kernels::fft::Filter, embedding, size, given, taps, is_real, folded, is_circular,
               is_reversed, inverse_axis)
 
 namespace fft {
@@ -140,9 +140,11 @@ std::vector<Table> as_source(Tables placed, Precision stored) {
     return Table{name, device_type(stored),
                  [=] { return complex_literals(*tables.*which, stored); }};
   };
-  return {table("roots", &Tables::roots),
-          table("twiddles", &Tables::twiddles),
-          {"orders", "UInt16", [=] { return join(tables->orders.values(), ","); }}};
+  Table roots = table("roots", &Tables::roots);
+  roots.is_operands = stored == Precision::f64;
+  return {roots, table("twiddles", &Tables::twiddles), {"orders", "UInt16", [=] {
+                                                          return join(tables->orders.values(), ",");
+                                                        }}};
 }
 
 }  // namespace

@@ -10,6 +10,9 @@
 #define INLAY_NVIDIA_COMPILER 1
 #define INLAY_DEVICE __device__ __forceinline__
 #define INLAY_TABLE __device__ const
+// A 64-bit number cannot be an immediate operand. In a loop ptxas keeps a literal in registers, and
+// an f64 instruction that reads three registers is slower. It leaves constant memory where it is.
+#define INLAY_OPERANDS __constant__
 #define INLAY_SPECIAL(builtin, name) builtin
 #else
 #define INLAY_NVIDIA_COMPILER 0
@@ -17,6 +20,7 @@
 // Not const: clang would put it in constant memory, which is small and serves one address at a
 // time.
 #define INLAY_TABLE __attribute__((device))
+#define INLAY_OPERANDS INLAY_TABLE
 #define INLAY_SPECIAL(builtin, name) static_cast<unsigned>(__nvvm_read_ptx_sreg_##name())
 #endif
 

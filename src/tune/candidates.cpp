@@ -149,6 +149,10 @@ class Search {
       }
       return;
     }
+    // Where each block is one warp, none waits for another at a barrier.
+    if (std::string_view(knob.field) == "ffts_per_block")
+      turn({32 / traits->integers("block_dim")[0] * traits->integer("implicit_type_batching")},
+           0.9);
     const bool scales = knob.choices == Choices::scaled;
     for (int step = 1; step <= 3; ++step) {
       Traits::Integers other = own;

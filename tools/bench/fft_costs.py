@@ -52,8 +52,9 @@ Group = list[Trial]  # The candidates of one request.
 def measure(path: Path, count: int, seed: int) -> None:
     import inlay
 
-    smooth = [n for n in range(6, 4097) if 210**12 % n == 0]
-    lengths = random.Random(seed).sample(smooth, count)
+    numbers = random.Random(seed)
+    smooth = [n for n in range(6, 8193) if 30030**13 % n == 0]
+    lengths = sorted(smooth, key=lambda n: numbers.expovariate(n**-0.7))[:count]  # Short ones more.
     with path.open("w", newline="", buffering=1) as file:
         table = csv.writer(file)
         table.writerow(Trial._fields)
@@ -62,7 +63,7 @@ def measure(path: Path, count: int, seed: int) -> None:
             request = inlay.function(
                 "fft", size=size, precision="f64" if is_double else "f32", plan_for=work
             )
-            for each in inlay.tune(request, work=work).trials:
+            for each in inlay.tune(request, work=work, most_candidates=12).trials:
                 if each.seconds is not None:
                     traits = request.replace(**each.fields).traits
                     settings = traits["elements_per_thread"], traits["ffts_per_block"]

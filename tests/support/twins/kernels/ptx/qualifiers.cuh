@@ -6,6 +6,7 @@
 #define INLAY_DEVICE inline
 #define INLAY_MAY_RACE __attribute__((no_sanitize("thread"))) inline
 #define INLAY_TABLE const
+#define INLAY_OPERANDS const
 #define INLAY_ENTRY extern "C" __attribute__((used)) inline
 #define INLAY_EXPORT(name)
 #define INLAY_UNROLL
