@@ -20,11 +20,6 @@ PerOperand<std::int64_t> per_operand(const Problem& problem, Read read) {
           std::invoke(read, problem.operands[2])};
 }
 
-Dim3 suggested_block(const Problem& problem, const Target& target) {
-  if (problem.scope == Scope::block) return {suggested_threads(problem, target)};
-  return {problem.scope == Scope::warp ? warp_size : 1};
-}
-
 /// At thread and warp scope the callers are fixed, and block_dim only has to hold whole warps.
 kernels::Callers choose_callers(const Matmul& request, const Dim3& block) {
   const int threads = checked_block_threads(block);
@@ -83,11 +78,38 @@ Problem laid_out(const Problem& given, const Matmul& request, Engine engine, con
   return problem;
 }
 
+/// Fewer warps than suggested_threads gives have larger tiles, or ones that divide the result, and
+/// so read less shared memory in all. That is weighed against the warps that stay resident.
+Dim3 suggested_block(const Plan& plan, const Target& target) {
+  constexpr double stalling_warps = 5;  // With so few, a product takes twice as long on an H100.
+  const Problem& problem = plan.problem;
+  if (problem.scope != Scope::block) return {problem.scope == Scope::warp ? warp_size : 1};
+  const int most = suggested_threads(problem, target);
+  if (problem.has_accumulator || !problem.shared || most == warp_size ||
+      std::min(problem.extent.rows, problem.extent.columns) == 1) {
+    return {most};
+  }
+  const Engine engine = choose_engine(problem, most, target);
+  const Problem padded = without_conflicts(problem, engine, false, target);
+  const auto blocks = std::clamp<std::int64_t>(
+      target.max_shared_bytes() / (padded.bytes_of_first(3) + 1024), 1, max_resident_blocks);
+  std::pair<double, int> best{INFINITY, most};
+  for (int threads = most; 8 * threads >= 3 * most; threads -= warp_size) {
+    Config config = plan.config;
+    config.callers = callers_of(Scope::block, {threads});
+    const auto warps = std::min<std::int64_t>(blocks * threads, max_resident_threads) / warp_size;
+    const double cost = choose_tiling(config, padded, engine).value_or(INFINITY) * threads *
+                        (1 + stalling_warps / static_cast<double>(warps));
+    best = std::min(best, {cost, threads});
+  }
+  return {best.second};
+}
+
 /// Sets the callers, the layouts and the tiling for the fma or the mma engine.
 void plan_for_warps(Plan& plan, const Matmul& request, const Target& target) {
   MatmulTraits& traits = plan.traits;
   Config& config = plan.config;
-  traits.suggested_block_dim = suggested_block(plan.problem, target);
+  traits.suggested_block_dim = suggested_block(plan, target);
   traits.block_dim = request.block_dim.given().value_or(traits.suggested_block_dim);
   config.callers = choose_callers(request, traits.block_dim);
   config.ring.has_feeder = request.loading_warp.value_or(false);

@@ -224,8 +224,8 @@ int suggested_threads(const Problem& problem, const Target& target) {
   return static_cast<int>(std::bit_ceil<std::uint64_t>(std::clamp<std::int64_t>(wanted, 32, 256)));
 }
 
-bool choose_tiling(Config& config, const Problem& problem, Engine engine,
-                   const std::optional<Tiling>& given) {
+std::optional<double> choose_tiling(Config& config, const Problem& problem, Engine engine,
+                                    const std::optional<Tiling>& given) {
   const int threads = config.callers.threads();
   const bool are_few = threads == few_threads && suits_few_threads(problem, engine);
   const int most_sums = are_few ? few_threads_accumulator_registers : most_accumulator_registers;
@@ -249,7 +249,7 @@ bool choose_tiling(Config& config, const Problem& problem, Engine engine,
     lowest = cost;
     best = candidate;
   }
-  if (!best) return false;
+  if (!best) return {};
   config = best->config;
   const int steps = config.extent.depth / (config.tiling.depth_step * config.tiling.depth_split);
   // An accumulator's loop is all that its kernel runs, and pays for overlapping loads with
@@ -262,7 +262,7 @@ bool choose_tiling(Config& config, const Problem& problem, Engine engine,
   config.tiling.unroll = steps <= most || problem.left().in_registers
                              ? std::max(steps, 1)
                              : static_cast<int>(std::bit_floor<unsigned>(std::min(most, 8)));
-  return true;
+  return lowest.second;
 }
 
 std::string algorithm_name(const Config& config, const Problem& problem, const Target& target) {
