@@ -98,7 +98,14 @@ int best_crew_threads(const Workload& work) {
   const int a_words = work.rows * work.columns * work.words();
   // Small matrices: a thread for every two rows.
   int threads = std::min(ceil_power(static_cast<int>(std::sqrt(elements)) / 2), warp_size);
-  if (work.iterates()) return threads;
+  if (work.iterates()) {
+    // Each thread of a crew computes every rotation, so without vectors most of that is wasted.
+    if (work.vector_sides > 0) return threads;
+    if (!work.tiles_a)
+      return work.rows <= 8 ? 1 : std::clamp(ceil_power(work.rows / 16), 4, threads);
+    const bool fits_half = work.family == Family::eigen && a_words <= threads * cholesky_words;
+    return fits_half && threads > 4 ? threads / 2 : threads;
+  }
   const auto at_most = [](int total_words, int share) { return ceil_power(total_words / share); };
   if (work.family == Family::cholesky) {
     const int least = work.rows <= small_cholesky_order     ? ceil_power(work.rows / 3)

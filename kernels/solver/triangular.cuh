@@ -15,7 +15,9 @@ template <int Order, int MostUnrolled = 8, typename Plan, Tiling Shape, typename
 INLAY_DEVICE void substitute(const View<T>& a, bool unit, Tile<Plan, Shape>& b) {
   // Unrolled, the loads from L run ahead. Past this many multiply-adds, that only slows the link.
   constexpr int work = Order * Shape.rows * Shape.columns * (is_complex<T> ? 4 : 1) / 2;
-  constexpr int unroll = min(Shape.lanes, work <= 512 ? MostUnrolled : 2);
+  // With one element a lane, a loop's own instructions would be a quarter of all.
+  constexpr bool is_single = Shape.rows * Shape.columns == 1 && MostUnrolled > 2;
+  constexpr int unroll = is_single ? Shape.lanes : min(Shape.lanes, work <= 512 ? MostUnrolled : 2);
   const int order = b.crew.bound(a.rows, Order);
   each_slot<ceil_div(Order, Shape.lanes)>(0, [&](int slot) {
     const int own = b.rows.index(slot);
@@ -38,7 +40,7 @@ INLAY_DEVICE void substitute(const View<T>& a, bool unit, Tile<Plan, Shape>& b) 
     };
     const int first = slot * Shape.lanes;
     each_start<Shape.lanes, unroll>(first, order, [&](int k) {
-      each_slot<unroll>(0, [&](int i) {
+      each_slot<unroll, true>(0, [&](int i) {
         if (first + i < Order) step(k + i);
       });
     });
