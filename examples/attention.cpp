@@ -1,6 +1,6 @@
 // Attention forward, softmax(Q K^T / sqrt(d)) V, plain or causal, for sequences of any lengths.
-// Two products chain in registers: while one tile's weights mix the values, the softmax of the next
-// tile's scores is under way. docs/tiles.md explains the roles.
+// Two products chain in registers, and the softmax of one warpgroup overlaps the products of the
+// others. docs/tiles.md explains the roles.
 
 #include <numeric>
 
@@ -16,9 +16,10 @@ struct alignas(64) Source { char bytes[score_traits::arguments_size]; };
 constexpr int queries = score_traits::c_dim[0], keys = score_traits::c_dim[1], d = mix_traits::c_dim[1];
 constexpr int scores = score_traits::fragment_size, sums = mix_traits::fragment_size;
 constexpr int rows = score_traits::row_slots, query_bytes = 2 * score_traits::a_size;
-constexpr int key_bytes = score_traits::b_ring_size;
+constexpr int key_bytes = score_traits::b_ring_size, threads = score_traits::block_dim[0];
 
-extern "C" __global__ void __launch_bounds__(score_traits::block_dim[0])
+// With a small head the softmax takes longest, so at least three warpgroups should be resident.
+extern "C" __global__ void __launch_bounds__(threads, d <= 64 ? 1 + 256 / threads : 1)
 kernel(const BFloat16* q, const __grid_constant__ Source k, const __grid_constant__ Source v,
        BFloat16* result, const int* starts, int tokens, int causal) {
   extern __shared__ __align__(1024) char shared[];
@@ -72,27 +73,19 @@ kernel(const BFloat16* q, const __grid_constant__ Source k, const __grid_constan
     for (int i = 0; i < sums; ++i) o[i] *= wide[i];
   };
 
-  score_issue(query, score_wait_b(key_ring, 0), 0, s);
-  score_wait(0, s);
-  score_release_b(key_ring, 0);
-  softmax(0);
-  auto* const weights = score_to_operand(s, storage);
   mix_clear(o);
 #pragma unroll 1
-  for (int step = 1; step < steps; ++step) {
+  for (int step = 0; step < steps; ++step) {
     score_issue(query, score_wait_b(key_ring, step), 0, s);
-    mix_issue(weights, mix_wait_b(value_ring, step - 1), 1, o);
-    load(step);
-    score_wait(1, s);
+    if (step > 0) load(step);
+    score_wait(0, s);
     score_release_b(key_ring, step);
     softmax(step);
-    mix_wait(0, o);
-    mix_release_b(value_ring, step - 1);
     rescale();
-    score_to_operand(s, storage);
+    mix_issue(score_to_operand(s, storage), mix_wait_b(value_ring, step), 1, o);
+    mix_wait(0, o);
+    mix_release_b(value_ring, step);
   }
-  mix_issue(weights, mix_wait_b(value_ring, steps - 1), 1, o);
-  mix_wait(0, o);
   for (int i = 0; i < rows; ++i) factor[i] = 1 / total[i];
   rescale();
   mix_store_fragment(o, result + offset, d, length - first, d);
@@ -119,8 +112,9 @@ bool run(bool small) {
   const std::vector<int> starts = small ? std::vector{0, 5, 205} : std::vector{0, 5, 705, 961};
   const int tokens = starts.back();
   const int heads = small ? 1 : 3;
-  const int tile = small ? 64 : 128;
-  const Matmul score{.size = {tile, tile, d},
+  const int queries = d;  // For a head size of 64 or 128.
+  const int keys = small ? 64 : 128;
+  const Matmul score{.size = {queries, keys, d},
                      .precision = Precision::bf16,
                      .arrangement = PerOperand{row_major, col_major, row_major},
                      .execute_api = MatmulApi::tensors,
@@ -129,7 +123,7 @@ bool run(bool small) {
                      .symbol = "score",
                      .fragment_rows = FragmentRows::warp};
   Matmul mix = score;
-  mix.size = {tile, d, tile};
+  mix.size = {queries, d, keys};
   mix.arrangement = PerOperand{row_major};
   mix.a_memory = FactorMemory::registers;
   mix.symbol = "mix";
@@ -149,7 +143,7 @@ bool run(bool small) {
                             {.size = size, .b = b, .batches = heads, .b_batch_stride = tokens * d});
   };
   const Description first = describe(score, target);
-  const std::int64_t shared_bytes = 2 * tile * d + first.traits.integer("b_ring_size") +
+  const std::int64_t shared_bytes = 2 * queries * d + first.traits.integer("b_ring_size") +
                                     describe(mix, target).traits.integer("b_ring_size");
   // Without this option, each exp2f tests for a subnormal result.
   const Kernel kernel = compile_kernel(
@@ -158,7 +152,7 @@ bool run(bool small) {
   double error = 0;
   for (const int causal : {0, 1}) {
     const DeviceArray device_result(std::vector<std::uint16_t>(count, 0xffff));
-    kernel({{(tokens + tile - 1) / tile, heads, std::ssize(starts) - 1},
+    kernel({{(tokens + queries - 1) / queries, heads, std::ssize(starts) - 1},
             traits(score, target).block_dim,
             shared_bytes},
            device_q, source_of(score, {tokens, tokens, d}, device_k.data()),

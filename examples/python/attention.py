@@ -13,7 +13,7 @@ from numba import cuda
 from inlay.device import Matmul, TileSource, make_tensor
 from inlay.device.cublasdx_numba import pipeline_extensions
 
-TILE, D = 128, 64
+TILE, D = 128, 128
 SCALE, LOWEST = np.float32(1 / math.sqrt(D)), np.float32(-3e38)
 ROW, COL = "row_major", "col_major"
 score = Matmul(
@@ -63,6 +63,7 @@ def attention(
     first = (cuda.gridDim.x - 1 - cuda.blockIdx.x) * TILE  # The longest causal rows go first.
     if first >= length:
         return
+    top_row = head * out.shape[1] + start
     diagonal = first if causal else length
     steps = (min(diagonal + TILE, length) + TILE - 1) // TILE
     shared = cuda.shared.array(0, np.uint8, alignment=1024)
@@ -75,10 +76,10 @@ def attention(
     for i in range(s.row_slots):
         top[i], total[i] = LOWEST, 0
 
-    queries.load(0, start + first, 0, head)
+    queries.load(0, top_row + first, 0)
     for step in range(min(steps, 2)):
-        keys.load(step, 0, start + step * TILE, head)
-    values.load(0, start, 0, head)
+        keys.load(step, 0, top_row + step * TILE)
+    values.load(0, top_row, 0)
     query = queries.wait(0)
     score.issue(query, keys.wait(0), s, adds=False)
     s.wait()
@@ -89,8 +90,8 @@ def attention(
         score.issue(query, keys.wait(step), s, adds=False)
         mix.issue(weights, values.wait(step - 1), o)
         if step + 1 < steps:
-            keys.load(step + 1, 0, start + (step + 1) * TILE, head)
-        values.load(step, start + step * TILE, 0, head)
+            keys.load(step + 1, 0, top_row + (step + 1) * TILE)
+        values.load(step, top_row + step * TILE, 0)
         s.wait(1)
         keys.release(step)
         softmax(s, top, total, factor, diagonal - step * TILE, length - step * TILE)
@@ -111,10 +112,10 @@ def attention(
 def main() -> None:
     heads, starts = 3, np.array([0, 5, 705, 961], np.int32)
     q, k, v = np.random.default_rng(1).standard_normal((3, heads, starts[-1], D)).astype(np.float16)
-    sources = (  # The batches come last, and K is transposed.
-        TileSource(score, a=cuda.to_device(q.transpose(1, 2, 0))),
-        TileSource(score, b=cuda.to_device(k.transpose(2, 1, 0))),
-        TileSource(mix, b=cuda.to_device(v.transpose(1, 2, 0))),
+    sources = (  # The heads lie below each other, and K is transposed.
+        TileSource(score, a=cuda.to_device(q.reshape(-1, D))),
+        TileSource(score, b=cuda.to_device(k.reshape(-1, D).T)),
+        TileSource(mix, b=cuda.to_device(v.reshape(-1, D))),
     )
     grid = math.ceil(np.diff(starts).max() / TILE), heads, len(starts) - 1
     launch = attention[grid, score.block_dim, 0, sum(each.buffer_size for each in sources)]

@@ -35,13 +35,16 @@ class Lines {
   /// Over the elements that this unit has of a line.
   template <Reduction How>
   static INLAY_DEVICE Value within_unit(const Unit& unit, const Value* sums, int line) {
-    Value value = neutral<How>();
+    Value chains[min(length, 4)];  // Few warps run beside a large fragment, so latency shows.
     INLAY_UNROLL
     for (int position = 0; position < length; ++position) {
-      const Value next = sums[slot(line, position)];
       const bool is_inside = !Unit::may_overhang || Across::index(unit, position) < Across::extent;
-      if (is_inside) value = position == 0 ? next : combine<How>(value, next);
+      const Value next = is_inside ? sums[slot(line, position)] : neutral<How>();
+      chains[position % 4] = position < 4 ? next : combine<How>(chains[position % 4], next);
     }
+    Value value = chains[0];
+    INLAY_UNROLL
+    for (int i = 1; i < min(length, 4); ++i) value = combine<How>(value, chains[i]);
     if constexpr (Unit::unit_threads == 32) {
       INLAY_UNROLL
       for (int bit = are_rows ? 1 : 4; bit < (are_rows ? 4 : 32); bit *= 2) {

@@ -11,15 +11,11 @@ import inlay
 from solver_orders import seconds
 
 SEQUENCES, HEADS, LENGTH, ROUNDS = 4, 16, 4096, 15
-# Queries and keys of a tile, threads, and stages. The first is the example's.
-SHAPES = [
-    (128, 128, 256, 2),
-    (128, 128, 256, 3),
-    (192, 64, 384, 3),
-    (64, 128, 128, 2),
-    (128, 64, 256, 3),
-    (64, 64, 128, 2),
-]
+# For each head size: queries and keys of a tile, threads, and stages. The first is the example's.
+SHAPES = {
+    64: [(64, 128, 128, 2), (128, 128, 256, 2)],
+    128: [(128, 128, 256, 2), (128, 128, 256, 3)],
+}
 
 
 def kernel_of(example: str) -> str:
@@ -70,14 +66,14 @@ def main() -> int:
 
     wrong = 0
     starts = torch.arange(SEQUENCES + 1, dtype=torch.int32, device="cuda") * LENGTH
-    for d, causal in product((64, 128), (False, True)):
+    for d, causal in product(SHAPES, (False, True)):
         arrays = torch.randn(4, HEADS, SEQUENCES * LENGTH, d, dtype=torch.bfloat16, device="cuda")
         *given, out = arrays.view(4, HEADS, SEQUENCES, LENGTH, d)
         sdpa = functools.partial(
             torch.nn.functional.scaled_dot_product_attention, *given, is_causal=causal
         )
         flops = (2 if causal else 4) * SEQUENCES * HEADS * LENGTH**2 * d
-        for shape in SHAPES:
+        for shape in SHAPES[d]:
             run = launcher(shape, causal, *arrays, starts)
             peer, own = seconds(sdpa, out.zero_, ROUNDS), seconds(run, out.zero_, ROUNDS)
             is_right = torch.allclose(out, sdpa(), atol=2e-2, rtol=2e-2)
