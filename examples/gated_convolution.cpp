@@ -34,9 +34,12 @@ kernel(const BFloat16* u, const BFloat16* gate, const float2* spectra, BFloat16*
 #pragma unroll
   for (int i = 0; i < storage_size; ++i) data[i] = has(i) ? u[first + i * stride] : 0;
   convolve(data, spectra + size_t(blockIdx.y) * spectrum_size, scratch);
+  BFloat16 gates[storage_size];  // All at once: between the stores, each load would wait alone.
+#pragma unroll
+  for (int i = 0; i < storage_size; ++i) gates[i] = has(i) ? gate[first + i * stride] : 0;
 #pragma unroll
   for (int i = 0; i < storage_size; ++i) {
-    if (has(i)) y[first + i * stride] = rounded(widened(gate[first + i * stride]) * widened(data[i]));
+    if (has(i)) y[first + i * stride] = rounded(widened(gates[i]) * widened(data[i]));
   }
 }
 #endif

@@ -29,11 +29,11 @@ INLAY_DEVICE unsigned short float_to_half(float value) {
   return bits;
 }
 
-/// From sm_80.
+/// From sm_80. On sm_90 the form for one value goes to a slower unit than that for a pair.
 INLAY_DEVICE unsigned short float_to_bfloat16(float value) {
-  unsigned short bits;
-  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-  return bits;
+  unsigned bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(0.0F), "f"(value));
+  return static_cast<unsigned short>(bits);
 }
 
 }  // namespace inlay::kernels::ptx

@@ -97,31 +97,38 @@ struct Problems {
     }
   }
 
-  /// Several loads are under way before the first value is kept.
-  template <int Rows, int Columns, typename T, int Leading, int Apart>
-  __device__ __forceinline__ void load(int input, Slot<T, Leading, Apart> slot) const {
+  /// Calls put(problem, row, column, get(problem, row, column)) for each element, perhaps twice.
+  /// Several values are under way before the first is put.
+  template <int Rows, int Columns, typename Get, typename Put>
+  __device__ __forceinline__ void move(Get get, Put put) const {
     constexpr unsigned total = Count * Rows * Columns;
     constexpr unsigned group = total >= 8 * Threads ? 8 : (total - 1) / Threads + 1;
-    const long long row_stride = given.inputs[input].row_stride;
-    const long long column_stride = given.inputs[input].column_stride;
 #pragma unroll 1
     for (unsigned start = threadIdx.x; start < total; start += group * Threads) {
-      T values[group];
+      decltype(get(0, 0, 0)) values[group];
 #pragma unroll
       for (unsigned turn = 0; turn < 2 * group; ++turn) {
         const unsigned next = start + turn % group * Threads;
         const unsigned i = total % (group * Threads) == 0 || next < total ? next : start;
-        const unsigned problem = i / (Rows * Columns);
-        const unsigned row = i / Columns % Rows;
         if (turn < group) {
-          values[turn] =
-              *reinterpret_cast<const T*>(in_global(starts[input * Count + problem]) +
-                                          row * row_stride + i % Columns * column_stride);
+          values[turn] = get(i / (Rows * Columns), i / Columns % Rows, i % Columns);
         } else {
-          slot(problem, row, i % Columns) = values[turn - group];
+          put(i / (Rows * Columns), i / Columns % Rows, i % Columns, values[turn - group]);
         }
       }
     }
+  }
+
+  template <int Rows, int Columns, typename T, int Leading, int Apart>
+  __device__ __forceinline__ void load(int input, Slot<T, Leading, Apart> slot) const {
+    const long long row_stride = given.inputs[input].row_stride;
+    const long long column_stride = given.inputs[input].column_stride;
+    move<Rows, Columns>(
+        [&](unsigned problem, unsigned row, unsigned column) {
+          return *reinterpret_cast<const T*>(in_global(starts[input * Count + problem]) +
+                                             row * row_stride + column * column_stride);
+        },
+        [&](int problem, int row, int column, T value) { slot(problem, row, column) = value; });
   }
 
   /// Writes value(problem, row, column) to a dense array.
@@ -130,9 +137,8 @@ struct Problems {
     const long long left = given.count - first;
     const int count = left < Count ? static_cast<int>(left) : Count;
     result = in_global(result) + first * (Rows * Columns);
-    each<Rows, Columns>([&](int problem, int row, int column) {
-      if (problem < count)
-        result[(problem * Rows + row) * Columns + column] = value(problem, row, column);
+    move<Rows, Columns>(value, [&](int problem, int row, int column, T found) {
+      if (problem < count) result[(problem * Rows + row) * Columns + column] = found;
     });
   }
 };

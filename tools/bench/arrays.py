@@ -21,11 +21,11 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def seconds(run: Callable[[], object]) -> float:
-    """The whole call's least time, of as many rounds as fit 50 ms."""
+    """The whole call's least time, of as many rounds as fit 20 ms."""
     import torch
 
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < 0.05:
+    while len(times) < 2 or sum(times[1:]) < 0.02:
         start = time.perf_counter()
         run()
         torch.cuda.synchronize()
@@ -42,22 +42,22 @@ def inputs(name: str, count: int, n: int) -> list[Any]:
     return [a, torch.randn(count, n, 1, device="cuda")] if name == "solve" else [a]
 
 
-def scaled(function: Callable[..., Any], arrays: list[Any]) -> float:
+def scaled(function: Callable[..., Any], convert: Callable[[Any], Any], arrays: list[Any]) -> float:
     """A peer's time for the batch, at its best rate on a growing part of it.
 
     Some take one matrix after the other, for minutes, and some refuse a large batch. So the part
     stops growing once a call is long and the rate has stopped rising.
     """
-    count, some, best = len(arrays[0]), 1, math.inf
+    count, some, best, taken = len(arrays[0]), 2, math.inf, 0.002
     while some < count:
-        some = min(8 * some, count)
+        some = min(some * max(int(0.03 / taken), 4), count)
         try:
-            taken = seconds(partial(function, *(each[:some] for each in arrays)))
+            taken = seconds(partial(function, *(convert(each[:some]) for each in arrays)))
         except RuntimeError as error:
             print(f"a peer fails on {some} matrices: {str(error)[:100]}")
             break
         before, best = best, min(best, taken / some)
-        if taken > 0.05 and best > 0.9 * before:
+        if taken > 0.02 and best > 0.9 * before:
             break
     return best * count
 
@@ -69,12 +69,9 @@ def peers(path: str, arrays: list[Any]) -> float:
 
     compiled = jax.jit(getattr(jax.numpy.linalg, path))
     return min(
-        scaled(getattr(torch.linalg, path), arrays),
-        scaled(
-            lambda *own: jax.block_until_ready(compiled(*own)),
-            [jax.dlpack.from_dlpack(each) for each in arrays],
-        ),
-        scaled(getattr(cupy.linalg, path), [cupy.asarray(each) for each in arrays]),
+        scaled(getattr(torch.linalg, path), lambda x: x, arrays),
+        scaled(lambda *own: jax.block_until_ready(compiled(*own)), jax.dlpack.from_dlpack, arrays),
+        scaled(getattr(cupy.linalg, path), cupy.asarray, arrays),
     )
 
 
@@ -94,7 +91,7 @@ def batches() -> None:
     for name in NAMES:
         ratios = []
         for n in ORDERS:
-            count = max(2**22 // n**2, 264)
+            count = max(2**25 // n**2, 528)
             arrays = inputs(name, count, n)
             own = seconds(partial(getattr(linalg, name), *arrays))
             ratios.append(report(f"{name} {count} x {n}", own, peers(name, arrays)))
@@ -111,7 +108,7 @@ def gradients() -> None:
 
     for name in ("cholesky", "solve", "eigh"):
         for n in ORDERS:
-            count = max(2**20 // n**2, 132)
+            count = max(2**23 // n**2, 264)
             if name == "eigh":  # cuSOLVER refuses some batches above this.
                 count = min(count, 16384)
             arrays = [each.requires_grad_() for each in inputs(name, count, n)]

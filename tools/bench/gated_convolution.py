@@ -31,9 +31,12 @@ kernel(const __nv_bfloat162* u, const __nv_bfloat162* gate, const float2* spectr
     if (i == 0 && threadIdx.x == 0) data[0] = {x.x * h.x, x.y * h.y};
   }
   inverse(data, scratch);
+  __nv_bfloat162 gates[storage_size / 2];
+#pragma unroll
+  for (int i = 0; i < storage_size / 2; ++i) gates[i] = gate[first + i * stride];
 #pragma unroll
   for (int i = 0; i < storage_size / 2; ++i) {
-    y[first + i * stride] = __hmul2(gate[first + i * stride], __float22bfloat162_rn(data[i]));
+    y[first + i * stride] = __hmul2(gates[i], __float22bfloat162_rn(data[i]));
   }
 }"""
 

@@ -86,8 +86,7 @@ std::vector<Subject> peer_subjects(const Job& job, const Json& manifest, const f
          {"setting", subjects.size()},
          {"fields", setting["traits"]},
          {"compile_seconds", setting["seconds"]}},
-        own.declarations() +
-            formatted("#define {} {}\n", tuning::subject_symbol, symbol),
+        own.declarations() + formatted("#define {} {}\n", tuning::subject_symbol, symbol),
         {read_file(folder / setting["file"].get<std::string>(), largest_file_bytes)}};
     if (job.descriptor.operation() == "solver") {
       subject.modules.push_back(read_file(folder / "solver.fatbin", largest_file_bytes));
@@ -96,7 +95,8 @@ std::vector<Subject> peer_subjects(const Job& job, const Json& manifest, const f
       subject.traits.add(name, value.is_array() ? value.get<Traits::Integers>()
                                                 : Traits::Integers{value.get<std::int64_t>()});
     }
-    for (const auto& [name, value] : own.traits.items()) {  // The shapes are the same on both sides.
+    for (const auto& [name, value] :
+         own.traits.items()) {  // The shapes are the same on both sides.
       if (!subject.traits.has(name)) subject.traits.add(name, value);
     }
     subjects.push_back(std::move(subject));
