@@ -28,10 +28,10 @@ def softmax(s: Any, top: Any, total: Any, factor: Any, diagonal: int, end: int) 
     part = cuda.local.array(s.row_slots, np.float32)
     if min(diagonal + 1, end) < TILE:
         index = cuda.local.array(s.column_slots, np.float32)
-        for i in range(s.column_slots):
-            index[i] = s.column_index(i)
+        for i in range(s.column_slots):  # From the end, or they would be kept for the whole loop.
+            index[i] = s.column_index(i) - end
         for i in range(s.row_slots):
-            part[i] = min(s.row_index(i) + diagonal + 1, end)
+            part[i] = min(s.row_index(i) + diagonal + 1 - end, 0)
         columns, ends = s.broadcast_columns(index), s.broadcast_rows(part)
         for i in range(s.size()):
             s[i] = s[i] if columns[i] < ends[i] else LOWEST
