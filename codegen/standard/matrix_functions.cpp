@@ -220,12 +220,17 @@ const char* lstsq(const Task& task, MatrixKernel& kernel) {
   return diverged;
 }
 
+/// Arrays come by rows. On an H100, LU and above all eigenvectors are faster by columns. In global
+/// memory only the eigenvectors repay that.
+enum class Layout : std::uint8_t { rows, columns_on_chip, columns };
+
 /// In the fastest room that takes the problem.
-template <const char* (*Steps)(const Task&, MatrixKernel&)>
+template <const char* (*Steps)(const Task&, MatrixKernel&), Layout How = Layout::rows>
 Recipe recipe_of(const Task& task) {
   using Room = MatrixKernel::Room;
   const auto in = [&](Room room) {
-    MatrixKernel kernel(task, room);
+    const bool by_rows = room == Room::global ? How != Layout::columns : How == Layout::rows;
+    MatrixKernel kernel(task, room, by_rows ? Arrangement::row_major : Arrangement::col_major);
     const char* const failure = Steps(task, kernel);
     return kernel.finish(failure);
   };
@@ -244,16 +249,16 @@ Recipe recipe_of(const Task& task) {
 std::vector<ArrayFunction> matrix_functions() {
   return {{"cholesky", {2}, recipe_of<cholesky>},
           {"cho_solve", {2, 2}, recipe_of<cho_solve>},
-          {"solve", {2, 2}, recipe_of<solve>},
+          {"solve", {2, 2}, recipe_of<solve, Layout::columns_on_chip>},
           {"solve_triangular", {2, 2}, recipe_of<solve_triangular>},
-          {"inv", {2}, recipe_of<inv>},
-          {"slogdet", {2}, recipe_of<slogdet>},
-          {"lu_factor", {2}, recipe_of<lu_factor>},
+          {"inv", {2}, recipe_of<inv, Layout::columns_on_chip>},
+          {"slogdet", {2}, recipe_of<slogdet, Layout::columns_on_chip>},
+          {"lu_factor", {2}, recipe_of<lu_factor, Layout::columns_on_chip>},
           {"lu_solve", {2, 2, 1}, recipe_of<lu_solve>, 2},
           {"qr", {2}, recipe_of<qr>},
           {"lstsq", {2, 2}, recipe_of<lstsq>},
-          {"eigh", {2}, recipe_of<hermitian>},
-          {"eigvalsh", {2}, recipe_of<hermitian>},
+          {"eigh", {2}, recipe_of<hermitian, Layout::columns>},
+          {"eigvalsh", {2}, recipe_of<hermitian, Layout::columns>},
           {"eig", {2}, recipe_of<eig>},
           {"svd", {2}, recipe_of<singular_values>},
           {"svdvals", {2}, recipe_of<singular_values>}};

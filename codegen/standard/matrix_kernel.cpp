@@ -33,7 +33,7 @@ bool is_matrix(const SolverOperand& operand) {
 
 void MatrixKernel::declare(const std::string& slot, std::int64_t rows, std::int64_t columns) {
   const ArrayForm& form = task_.inputs[0];
-  slots_[slot] = {"Value", columns, rows * columns,
+  slots_[slot] = {"Value", Arrangement::row_major, columns, rows * columns,
                   rows * columns * size_of(form.precision, form.data_type)};
 }
 
@@ -45,7 +45,7 @@ void MatrixKernel::call(Solver solver) {
   Pass& pass = recipe_.main;
   solver.precision = task_.inputs[0].precision;
   solver.data_type = task_.inputs[0].data_type;
-  solver.arrangement = {Arrangement::row_major};
+  solver.arrangement = {arrangement_};
   solver.symbol = formatted("step{}", pass.functions.size());
   if (room_ == Room::global) solver.operand_memory = OperandMemory::global;
   if (room_ == Room::shared_by_many) solver.batches_per_block = suggested;
@@ -54,7 +54,11 @@ void MatrixKernel::call(Solver solver) {
     solver.block_dim = pass.block;
   }
   if (const auto found = slots_.find("a"); found != slots_.end()) {
-    solver.leading_dimensions = SolverLeadingDimensions{found->second.leading, 0};
+    // Each thread has a column of an inverse, and an odd distance puts them into different banks.
+    const bool pads =
+        solver.function == SolverFunction::getri_partial_pivot && room_ != Room::global;
+    solver.leading_dimensions =
+        SolverLeadingDimensions{found->second.leading, pads ? solver.size.m | 1 : 0};
   } else if (room_ != Room::global) {
     solver.leading_dimensions = suggested;
   }
@@ -66,6 +70,7 @@ void MatrixKernel::call(Solver solver) {
         each.name == "workspace" ? kernels::ceil_div(shape.workspace_size, shape.batches_per_block)
                                  : each.batch_stride;
     slots_.try_emplace(each.name, Slot{types.at(static_cast<int>(each.type)),
+                                       is_matrix(each) ? arrangement_ : Arrangement::row_major,
                                        is_matrix(each) ? each.leading_dimension : 1, elements,
                                        elements * each.element_bytes});
     arguments.push_back(each.name + ".data");
@@ -102,8 +107,11 @@ Recipe MatrixKernel::finish(std::string failure) const {
   std::string declarations;
   std::int64_t bytes = 0;
   for (const auto& [name, slot] : slots_) {
+    const std::string steps = slot.arrangement == Arrangement::row_major
+                                  ? formatted("{}, 1", slot.leading)
+                                  : formatted("1, {}", slot.leading);
     declarations += formatted("  const Slot<{0}, {1}, {2}> {3}{{({0}*)(room + {4})}};\n", slot.type,
-                              slot.leading, slot.apart, name, bytes);
+                              steps, slot.apart, name, bytes);
     bytes += kernels::round_up<std::int64_t>(slot.bytes * pass.problems, 16);
   }
   const bool is_global = room_ == Room::global;

@@ -16,9 +16,10 @@ class MatrixKernel {
   /// Where the slots lie, from the fastest on.
   enum class Room { shared_by_many, shared, global };
 
-  MatrixKernel(const Task& task, Room room) : task_(task), room_(room) {}
+  MatrixKernel(const Task& task, Room room, Arrangement arrangement)
+      : task_(task), room_(room), arrangement_(arrangement) {}
 
-  /// Declares a slot that no solver has, or gives a solver's a longer row than it needs.
+  /// Declares a row-major slot that no solver has, or gives a solver's a longer row than it needs.
   void declare(const std::string& slot, std::int64_t rows, std::int64_t columns);
   void load(int input, const std::string& slot);
   /// The kernel sets the types, the layouts and the block.
@@ -35,6 +36,7 @@ class MatrixKernel {
  private:
   struct Slot {
     std::string type;
+    Arrangement arrangement;
     std::int64_t leading;
     std::int64_t apart;  ///< Elements from one problem to the next.
     std::int64_t bytes;  ///< For one problem.
@@ -42,6 +44,7 @@ class MatrixKernel {
 
   const Task& task_;
   Room room_;
+  Arrangement arrangement_;
   std::map<std::string, Slot> slots_;
   std::string steps_;
   Recipe recipe_{};

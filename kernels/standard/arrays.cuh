@@ -65,13 +65,13 @@ __device__ __forceinline__ const char* start_of(const ArrayArguments& given, int
   return in_global(start + problem * array.batch_strides[axis]);
 }
 
-/// A row-major matrix for each of a block's problems.
-template <typename T, int Leading, int Apart>
+/// A matrix for each of a block's problems.
+template <typename T, int RowStep, int ColumnStep, int Apart>
 struct Slot {
   T* data;
 
   __device__ T& operator()(int problem, int row = 0, int column = 0) const {
-    return data[problem * Apart + row * Leading + column];
+    return data[problem * Apart + row * RowStep + column * ColumnStep];
   }
 };
 
@@ -119,8 +119,8 @@ struct Problems {
     }
   }
 
-  template <int Rows, int Columns, typename T, int Leading, int Apart>
-  __device__ __forceinline__ void load(int input, Slot<T, Leading, Apart> slot) const {
+  template <int Rows, int Columns, typename T, int... Steps>
+  __device__ __forceinline__ void load(int input, Slot<T, Steps...> slot) const {
     const long long row_stride = given.inputs[input].row_stride;
     const long long column_stride = given.inputs[input].column_stride;
     move<Rows, Columns>(

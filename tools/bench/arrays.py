@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from statistics import geometric_mean
 from typing import Any
 
 from inlay import linalg, signal
@@ -95,7 +96,7 @@ def batches() -> None:
             arrays = inputs(name, count, n)
             own = seconds(partial(getattr(linalg, name), *arrays))
             ratios.append(report(f"{name} {count} x {n}", own, peers(name, arrays)))
-        print(f"{name}: geometric mean {math.prod(ratios) ** (1 / len(ratios)):.2f}")
+        print(f"{name}: geometric mean {geometric_mean(ratios):.2f}")
 
 
 def gradients() -> None:
@@ -107,16 +108,18 @@ def gradients() -> None:
         torch.autograd.grad(sum((each**3).sum() for each in results), arrays)
 
     for name in ("cholesky", "solve", "eigh"):
+        ratios = []
         for n in ORDERS:
-            count = max(2**23 // n**2, 264)
-            if name == "eigh":  # cuSOLVER refuses some batches above this.
-                count = min(count, 16384)
+            count = max(2**25 // n**2, 528)
+            if name == "eigh":  # PyTorch refuses more, and above order 32 takes one at a time.
+                count = min(count, 16384 if n <= 32 else 132)
             arrays = [each.requires_grad_() for each in inputs(name, count, n)]
             own, peer = (
                 seconds(partial(both_ways, getattr(each, name), arrays))
                 for each in (linalg, torch.linalg)
             )
-            report(f"{name} {n}, with its gradient, beside PyTorch", own, peer)
+            ratios.append(report(f"{name} {n}, with its gradient, beside PyTorch", own, peer))
+        print(f"{name}: geometric mean {geometric_mean(ratios):.2f}")
 
 
 def beside_pytorch(count: int, *orders: int) -> None:

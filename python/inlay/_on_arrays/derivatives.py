@@ -13,6 +13,11 @@ def _h(x: Any) -> Any:
     return x.mT.conj()
 
 
+def _outer(x: Any, y: Any) -> Any:
+    """x y^H. For one column, the frameworks' batched products are slow."""
+    return x * _h(y) if x.shape[-1] == 1 else x @ _h(y)
+
+
 class _Rules:
     def __init__(self, framework: Any, function: str) -> None:
         self._framework, self._xp, self._function = framework, framework.xp, function
@@ -21,21 +26,23 @@ class _Rules:
     def _call(self, function: str, *inputs: Any) -> Any:
         return self._framework.apply(function, False, list(inputs))
 
-    def _diagonal(self, values: Any) -> Any:
-        square = values[..., None] * self._xp.ones_like(values)[..., None, :]
-        return self._diagonal_of(square)
-
-    def _diagonal_of(self, x: Any) -> Any:
-        return self._xp.triu(self._xp.tril(x))
+    def _lower(self, x: Any, shift: int = 0) -> Any:
+        """Where one matrix like those of x has its lower triangle. A mask saves passes over x."""
+        return self._xp.tril(self._framework.zeros(tuple(x.shape[-2:]), x) == 0, shift)
 
     def _hermitian(self, x: Any) -> Any:
         """From its lower triangle."""
-        below, middle = self._xp.tril(x, -1), self._diagonal_of(x)
-        return below + _h(below) + (middle + middle.conj()) / 2
+        whole = self._xp.where(self._lower(x), x, _h(x))
+        return (whole + _h(whole)) / 2 if "complex" in str(x.dtype) else whole
 
     def _over(self, x: Any, gaps: Any) -> Any:
         """x / gaps, where 0 / 0 is 0: repeated values do no harm if their vectors are not used."""
         return x / self._xp.where((gaps == 0) & (x == 0), 1, gaps)
+
+    def _with_diagonal(self, diagonal: Any, x: Any, gaps: Any) -> Any:
+        """x / gaps beside that diagonal."""
+        on = self._lower(x) & ~self._lower(x, -1)
+        return self._xp.where(on, diagonal[..., None], self._over(x, gaps + on))
 
     def _right_solve(self, x: Any, upper: Any) -> Any:
         """x upper^-H"""
@@ -49,7 +56,7 @@ class _Rules:
 
     def cho_solve(self, inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
         xp, (gb,) = self._xp, self._call(self._function, inputs[0], given[0])
-        ga = -gb @ _h(results[0]) - results[0] @ _h(gb)
+        ga = _outer(-gb, results[0]) - _outer(results[0], gb)
         is_upper = "upper" in self._options
         return xp.triu(xp.triu(inputs[0]) @ ga) if is_upper else xp.tril(
             ga @ xp.tril(inputs[0])
@@ -57,13 +64,13 @@ class _Rules:
 
     def solve(self, inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
         (gb,) = self._call("solve", _h(inputs[0]), given[0])
-        return -gb @ _h(results[0]), gb
+        return _outer(-gb, results[0]), gb
 
     def solve_triangular(self, inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
         is_upper, is_unit = "upper" in self._options, "unit" in self._options
         adjoint = "solve_triangular" + " upper" * (not is_upper) + " unit" * is_unit
         (gb,) = self._call(adjoint, _h(inputs[0]), given[0])
-        ga = -gb @ _h(results[0])
+        ga = _outer(-gb, results[0])
         return self._xp.triu(ga, int(is_unit)) if is_upper else self._xp.tril(ga, -is_unit), gb
 
     def inv(self, _inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
@@ -86,9 +93,11 @@ class _Rules:
 
     def eigh(self, _inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
         (w, v), turn = results, _h(results[1]) @ given[1]
-        skew = (turn - _h(turn)) / 2
-        inner = self._over(skew - self._diagonal_of(skew), w[..., None, :] - w[..., None])
-        return [v @ (inner + self._diagonal(given[0])) @ _h(v)]
+        twice = 2 * w
+        inner = self._with_diagonal(
+            given[0], turn - _h(turn), twice[..., None, :] - twice[..., None]
+        )
+        return [v @ inner @ _h(v)]
 
     def eigvalsh(self, inputs: Arrays, _results: Arrays, given: Arrays) -> Arrays:
         _, v = self._call("eigh", inputs[0])
@@ -105,10 +114,8 @@ class _Rules:
         )
         left, right = _h(u) @ gu, vh @ _h(gvh)
         first, second = (left - _h(left)) / 2, (right - _h(right)) / 2
-        both = first + second
-        inner = self._over(both - self._diagonal_of(both), across - down)
-        inner = inner + self._over(first - second, across + down)
-        ga = u @ (inner + self._diagonal(given[1])) @ vh
+        inner = self._with_diagonal(given[1], first + second, across - down)
+        ga = u @ (inner + self._over(first - second, across + down)) @ vh
         if m > n:
             return [ga + self._over(gu - u @ left, across) @ vh]
         return [ga + u @ self._over(gvh - _h(right) @ vh, down) if n > m else ga]
