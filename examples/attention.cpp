@@ -32,13 +32,9 @@ kernel(const BFloat16* q, const __grid_constant__ Source k, const __grid_constan
 
   auto* const key_ring = score_open_b(shared + query_bytes);
   auto* const value_ring = mix_open_b(shared + query_bytes + key_bytes);
-  const auto load = [&](int step) {
-    if (step + 1 < steps) score_load_b(&k, key_ring, step + 1, 0, start + (step + 1) * keys, head);
-    mix_load_b(&v, value_ring, step, start + step * keys, 0, head);
-  };
   score_load_b(&k, key_ring, 0, 0, start, head);
   score_copy_a(q + offset, d, length - first, d, shared);
-  load(0);
+  mix_load_b(&v, value_ring, 0, start, 0, head);
   score_copy_wait();
   auto* const query = score_tile_a(shared);
 
@@ -50,7 +46,7 @@ kernel(const BFloat16* q, const __grid_constant__ Source k, const __grid_constan
 #pragma unroll
       for (int i = 0, row, column; i < scores; ++i) {
         score_coordinate(i, &row, &column);
-        if (column >= (causal ? min(first + row + 1, length) : length) - step * keys) s[i] = -3e38f;
+        if (step * keys + column >= (causal ? min(first + row + 1, length) : length)) s[i] = -3e38f;
       }
     }
     float part[rows], wide[scores];
@@ -76,13 +72,15 @@ kernel(const BFloat16* q, const __grid_constant__ Source k, const __grid_constan
   mix_clear(o);
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
+    const int next = step + 1;  // Its loads start where this warp would wait for a product anyway.
     score_issue(query, score_wait_b(key_ring, step), 0, s);
-    if (step > 0) load(step);
+    if (next < steps) score_load_b(&k, key_ring, next, 0, start + next * keys, head);
     score_wait(0, s);
     score_release_b(key_ring, step);
     softmax(step);
     rescale();
     mix_issue(score_to_operand(s, storage), mix_wait_b(value_ring, step), 1, o);
+    if (next < steps) mix_load_b(&v, value_ring, next, start + next * keys, 0, head);
     mix_wait(0, o);
     mix_release_b(value_ring, step);
   }

@@ -13,10 +13,14 @@ using namespace inlay;
 constexpr const char* source = R"(
 using namespace convolve_traits;
 using BFloat16 = unsigned short;
-__device__ float widened(BFloat16 x) { return __uint_as_float(x << 16); }
-__device__ BFloat16 rounded(float x) {
-  const unsigned bits = __float_as_uint(x);
+__device__ BFloat16 product(BFloat16 a, BFloat16 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("fma.rn.bf16 %0, %0, %1, %2;" : "+h"(a) : "h"(b), "h"(BFloat16(0x8000)));
+  return a;
+#else
+  const unsigned bits = __float_as_uint(__uint_as_float(a << 16) * __uint_as_float(b << 16));
   return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
 }
 
 #ifdef PREPARE
@@ -39,7 +43,7 @@ kernel(const BFloat16* u, const BFloat16* gate, const float2* spectra, BFloat16*
   for (int i = 0; i < storage_size; ++i) gates[i] = has(i) ? gate[first + i * stride] : 0;
 #pragma unroll
   for (int i = 0; i < storage_size; ++i) {
-    if (has(i)) y[first + i * stride] = rounded(widened(gates[i]) * widened(data[i]));
+    if (has(i)) y[first + i * stride] = product(gates[i], data[i]);
   }
 }
 #endif

@@ -12,10 +12,7 @@ from solver_orders import seconds
 
 SEQUENCES, HEADS, LENGTH, ROUNDS = 4, 16, 4096, 15
 # For each head size: queries and keys of a tile, threads, and stages. The first is the example's.
-SHAPES = {
-    64: [(64, 128, 128, 2), (128, 128, 256, 2)],
-    128: [(128, 128, 256, 2), (128, 128, 256, 3)],
-}
+SHAPES = {d: [(d, 128, 2 * d, stages) for stages in (2, 3)] for d in (64, 128)}
 
 
 def kernel_of(example: str) -> str:
