@@ -16,9 +16,10 @@ constexpr double cluster_cost = 1.4;  // Over a block's, for each point: its ins
 constexpr double spilling_cost = 2;
 constexpr std::int64_t unspilled_bytes = 128 << 10;
 
-std::string opening(const Task& task, const Pass& pass) {
+/// With `is_brief`, ptxas does not spill for the sake of more resident blocks.
+std::string opening(const Task& task, const Pass& pass, bool is_brief = false) {
   return task.preamble() + formatted(R"(
-extern "C" __global__ void {3}__launch_bounds__({0}) kernel(const __grid_constant__ ArrayArguments given) {{
+extern "C" __global__ void {3}__launch_bounds__({0}{4}) kernel(const __grid_constant__ ArrayArguments given) {{
   extern __shared__ __align__(16) char chip[];
   const long long problem = blockIdx.x / {1} * {2}LL + threadIdx.y;
   const int rank = blockIdx.x % {1} * blockDim.x + threadIdx.x;
@@ -27,7 +28,7 @@ extern "C" __global__ void {3}__launch_bounds__({0}) kernel(const __grid_constan
   const auto input = [&](int i) {{ return *(const Value*)(start + i * step); }};
 )",
                                      pass.block.count(), pass.cluster, pass.problems,
-                                     cluster_attribute(pass.cluster));
+                                     cluster_attribute(pass.cluster), is_brief ? ", 1" : "");
 }
 
 /// Elements of the signal, and of the work's result.
@@ -141,7 +142,7 @@ Recipe fftconv(const Task& task) {
       opening(task, pass) + through(window, shape.storage_size, shape.stride,
                                     "convolve(data, start_of(given, 1, problem), chip)");
   recipe.preparation->source =
-      opening(task, pass) +
+      opening(task, pass, true) +
       formatted(
           R"(  char* const spectrum = in_global(given.workspace) + min(problem, given.count - 1) * {0};
   Value* const taps = (Value*)(spectrum + {1});

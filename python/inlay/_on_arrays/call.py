@@ -10,7 +10,7 @@ import numpy as np
 
 from inlay import _native
 
-# Up to this many problems, copying their info to the host is quicker than a kernel that searches it.
+# Up to this many problems, copying their info is quicker than a kernel that searches it.
 SHORT_INFO = 8192
 
 

@@ -116,7 +116,7 @@ def _backward(ctx: Any, gradients: list[Any]) -> Any:
 _operator.register_autograd(_backward, setup_context=_remember)
 
 
-class _Differentiable(torch.autograd.Function):
+class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     """The operator's own rule does not serve torch.func, and gives a forward derivative of zero."""
 
     generate_vmap_rule = True
@@ -168,5 +168,5 @@ def apply(function: str, check: bool, inputs: list[Any]) -> Any:
         or torch._C._are_functorch_transforms_active()
         or (torch.is_grad_enabled() and any(each.requires_grad for each in inputs))
     ):
-        return _Differentiable.apply(function, check, *inputs)  # type: ignore[no-untyped-call]
+        return _Differentiable.apply(function, check, *inputs)
     return _values(function, check, inputs)
