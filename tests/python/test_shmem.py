@@ -155,16 +155,16 @@ def test_multicast_in_a_kernel_says_what_to_do(offline, device):
 
 
 @pytest.mark.parametrize(
-    ("text", "other"),
-    [("one type", np.zeros(4, np.int32)), ("contiguous", np.zeros(8, np.float32)[::2])],
+    ("text", "kind", "step"), [("one type", np.int32, 1), ("contiguous", np.float32, 2)]
 )
-def test_wrong_arrays_are_typing_errors(offline, device, text, other):
+def test_wrong_arrays_are_typing_errors(offline, device, text, kind, step):
     @offline.jit
     def kernel(a, b):
         device.put(a, b, 0)
 
+    other = offline.device_array(4 * step, kind)[::step]
     with pytest.raises(Exception, match=text):
-        kernel[1, 1](offline.to_device(np.zeros(4, np.float32)), offline.to_device(other))
+        kernel[1, 1](offline.device_array(4, np.float32), other)
 
 
 def test_mixed_orders_and_caching_get_warnings(offline, device, monkeypatch, tmp_path):
