@@ -143,6 +143,7 @@ def main() -> None:
             if each["descriptor"]["op"] == name
         ]
         for name in FAMILIES
+        if any(each["descriptor"]["op"] == name for each in cases)
     }
     print_tables(families)
     if options.plot:
