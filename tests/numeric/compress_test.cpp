@@ -46,8 +46,9 @@ class Runner {
     const DeviceArray from(padded);
     const DeviceArray to(std::vector<char>(capacity + 2 * guard, '#'));
     const DeviceArray<int> statuses(threads_);
-    kernel_({{1}, {threads_}, 8192 + std::ssize(input)}, from, static_cast<int>(input.size()),
-            measures ? nullptr : to.data() + guard, capacity, statuses);
+    kernel_({{1}, {threads_}, 8192 + (std::ssize(input) + 15) / 16 * 16}, from,
+            static_cast<int>(input.size()), measures ? nullptr : to.data() + guard, capacity,
+            statuses);
     const auto all = statuses.download();
     CHECK(std::ranges::count(all, all[0]) == threads_);
     const auto bytes = to.download();

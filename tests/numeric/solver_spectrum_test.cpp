@@ -185,6 +185,19 @@ TEST_CASE("clustered, repeated and graded spectra meet the ratios", "[sweep]") {
   }
 }
 
+TEST_CASE("the small crews of an iteration without vectors meet the ratios", "[sweep]") {
+  device();
+  for (const int index : sweep(6, 36)) {
+    reference::Random random(index);
+    const int order = std::array{8, 16, 48, 11, 33, 64}.at((index + index / 6) % 6);
+    check_types({.function = std::array{htev, bdsvd, heev}.at(index % 3),
+                 .size = {order},
+                 .precision = index % 2 == 0 ? Precision::f32 : Precision::f64,
+                 .batches_per_block = suggested},
+                device().is_gpu() ? 200 : 8, random);
+  }
+}
+
 /// The values in the function's order, each within a few roundings of its own size.
 void check_values(Solver request, const std::vector<std::pair<Matrix, std::vector<Real>>>& cases) {
   reference::Random random(1);
