@@ -30,9 +30,15 @@ INLAY_DEVICE unsigned short float_to_half(float value) {
 }
 
 /// From sm_80. On sm_90 the form for one value goes to a slower unit than that for a pair.
+/// But with the latter, a large product that LLVM compiled spills.
 INLAY_DEVICE unsigned short float_to_bfloat16(float value) {
+#if INLAY_NVIDIA_COMPILER
   unsigned bits;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(0.0F), "f"(value));
+#else
+  unsigned short bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#endif
   return static_cast<unsigned short>(bits);
 }
 
