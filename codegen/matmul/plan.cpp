@@ -86,7 +86,7 @@ Dim3 suggested_block(const Plan& plan, const Target& target) {
   if (problem.scope != Scope::block) return {problem.scope == Scope::warp ? warp_size : 1};
   const int most = suggested_threads(problem, target);
   if (problem.has_accumulator || !problem.shared || most == warp_size ||
-      std::min(problem.extent.rows, problem.extent.columns) == 1) {
+      is_matrix_vector(problem)) {
     return {most};
   }
   const Engine engine = choose_engine(problem, most, target);

@@ -54,10 +54,6 @@ int first_mma_capability(const Problem& problem) {
   return both(e4m3, e5m2) ? 89 : 0;
 }
 
-bool is_matrix_vector(const Problem& problem) {
-  return std::min(problem.extent.rows, problem.extent.columns) == 1;
-}
-
 bool suits_few_threads(const Problem& problem, Engine engine) {
   const std::int64_t outputs = std::int64_t{problem.extent.rows} * problem.extent.columns;
   return engine == Engine::mma && problem.left().element_bytes <= 2 && !problem.has_accumulator &&
@@ -185,6 +181,10 @@ std::string arithmetic_name(const Problem& problem, Engine engine) {
 }
 
 }  // namespace
+
+bool is_matrix_vector(const Problem& problem) {
+  return std::min(problem.extent.rows, problem.extent.columns) == 1;
+}
 
 Engine choose_engine(const Problem& problem, int threads, const Target& target) {
   const int first = first_mma_capability(problem);

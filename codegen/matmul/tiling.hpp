@@ -8,6 +8,8 @@
 
 namespace inlay::codegen::matmul {
 
+bool is_matrix_vector(const Problem& problem);
+
 /// The tensor cores, if the target has them for these types and the callers are whole warps.
 Engine choose_engine(const Problem& problem, int threads, const Target& target);
 

@@ -40,7 +40,7 @@ INLAY_DEVICE void substitute(const View<T>& a, bool unit, Tile<Plan, Shape>& b) 
     };
     const int first = slot * Shape.lanes;
     each_start<Shape.lanes, unroll>(first, order, [&](int k) {
-      each_slot<unroll, true>(0, [&](int i) {
+      each_slot<unroll>(0, [&](int i) {
         if (first + i < Order) step(k + i);
       });
     });
