@@ -133,14 +133,19 @@ struct FmaEngine {
     constexpr bool conjugated = Source::use.conjugated;
     constexpr int outer_step = along_depth ? 1 : width;
     constexpr int depth_step = along_depth ? width : 1;
+    static_assert(Source::use.layout.swizzle_bytes == 0, "offsets add up");
     INLAY_UNROLL
     for (int i = 0; i < Outers; i += outer_step) {
       const bool may_pass =
           Plan::config.runtime_extent || spread<Run, Tiles>(Tiles - 1, i) + outer_step > Extent;
-      const int outer = source.template inside<outer_step>(spread<Run, Tiles>(tile, i), may_pass);
+      // Constants are added to the pointer, where they become part of the instruction.
+      const int skipped = may_pass ? 0 : spread<Run, Tiles>(0, i);
+      const auto* const start = source.at(
+          source.template inside<outer_step>(spread<Run, Tiles>(tile, may_pass ? i : 0), may_pass),
+          k);
       INLAY_UNROLL
       for (int d = 0; d < Depths; d += depth_step) {
-        const auto loaded = load_vector<width>(source.at(outer, k + d));
+        const auto loaded = load_vector<width>(start + source.offset(skipped, d));
         INLAY_UNROLL
         for (int v = 0; v < width; ++v) {
           const Sum value = widen(loaded.at[v]);

@@ -93,8 +93,12 @@ struct Factor {
   int depth;
   const void* weights = nullptr;  ///< Of a left factor, if the plan has a diagonal.
 
+  [[nodiscard]] INLAY_DEVICE auto offset(int outer, int k) const {
+    return Use.depth_contiguous ? matrix.offset(outer, k) : matrix.offset(k, outer);
+  }
+
   [[nodiscard]] INLAY_DEVICE const T* at(int outer, int k) const {
-    return Use.depth_contiguous ? matrix.at(outer, k) : matrix.at(k, outer);
+    return matrix.data + offset(outer, k);
   }
 
   /// Moves a run of Count that starts past the edge back inside. A tile that hangs over computes

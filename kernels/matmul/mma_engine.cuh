@@ -21,8 +21,9 @@ struct RegisterFactor {
 
 /// One step's part of a factor, in registers: for each band of 8 outer indices, both halves of the
 /// step's depth. A complex factor has a real and an imaginary plane. With WholeWords, even a ragged
-/// last step consists of aligned registers. Pairs of bands start Distance apart.
-template <typename Source, int Outers, bool MayOverhang, bool WholeWords, int Distance = 16>
+/// last step consists of aligned registers. Pairs of bands start Distance apart. In every tile, the
+/// first Inside outer indices lie within the factor.
+template <typename Source, int Outers, int Inside, bool WholeWords, int Distance = 16>
 struct MmaFragment {
   using Element = typename Source::Element;
   using Real = RealOf<Element>;
@@ -49,7 +50,7 @@ struct MmaFragment {
     } else {
       INLAY_UNROLL
       for (int band = 0; band < bands; ++band) {
-        const int outer = source.inside(first_outer + lane / 4 + start_of(band), MayOverhang);
+        const int outer = source.inside(first_outer + lane / 4 + start_of(band), may_pass(band));
         INLAY_UNROLL
         for (int half = 0; half < 2; ++half) {
           gather<Fast>(band, half, source, outer, k + lane % 4 * packed + half * half_step);
@@ -77,6 +78,7 @@ struct MmaFragment {
 
  private:
   static INLAY_DEVICE int start_of(int band) { return band / 2 * Distance + band % 2 * 8; }
+  static INLAY_DEVICE bool may_pass(int band) { return start_of(band) + 8 > Inside; }
 
   template <bool BandsFirst>
   INLAY_DEVICE void load_matrices(const Source& source, int first_outer, int k, int lane) {
@@ -89,9 +91,10 @@ struct MmaFragment {
                         (band + 1 < bands ? 8 * my_band : 0) + start_of(band);
       const int depth = k + (transposed ? lane % 8 : 0) + my_half * half_step;
       UInt32 loaded[4];
-      ptx::load_matrices<transposed>(
-          loaded,
-          source.at(source.template inside<(transposed ? 8 : 1)>(outer, MayOverhang), depth));
+      ptx::load_matrices<transposed>(loaded,
+                                     source.at(source.template inside<(transposed ? 8 : 1)>(
+                                                   outer, may_pass(min(band + 1, bands - 1))),
+                                               depth));
       INLAY_UNROLL
       for (int i = 0; i < 4; ++i) {
         words[0][band + (BandsFirst ? i % 2 : i / 2)][BandsFirst ? i / 2 : i % 2] = loaded[i];
@@ -146,6 +149,12 @@ struct MmaEngine {
   static constexpr int column_slots = tile_columns / 4;
   static constexpr bool is_interleaved = Plan::config.tiling.is_interleaved;
   static constexpr int band_distance = is_interleaved ? 16 * tiles : 16;
+  static constexpr int tile_distance = is_interleaved ? 16 : tile_rows;
+  static constexpr int rows_inside =
+      Plan::config.runtime_extent ? 0 : Plan::config.extent.rows - (tiles_down - 1) * tile_distance;
+  static constexpr int columns_inside =
+      Plan::config.runtime_extent ? 0
+                                  : Plan::config.extent.columns - (tiles_across - 1) * tile_columns;
   static constexpr int fast_step = Plan::config.tiling.depth_step;
   static constexpr int guarded_step = fast_step;
   static constexpr bool may_overhang = Plan::config.runtime_extent ||
@@ -162,7 +171,7 @@ struct MmaEngine {
   INLAY_DEVICE MmaEngine(unsigned tile, unsigned unit_lane)
       : down(tile / tiles_across),
         across(tile % tiles_across),
-        first_row(down * (is_interleaved ? 16 : tile_rows)),
+        first_row(down * tile_distance),
         first_column(across * tile_columns),
         lane(static_cast<int>(unit_lane)) {
     if constexpr (Plan::config.part != Part::whole) {
@@ -192,8 +201,8 @@ struct MmaEngine {
   /// Adds the products of fast_step depths from `k`.
   template <bool Fast, typename Left, typename Right>
   INLAY_DEVICE void step(Sum* sums, const Left& left, const Right& right, int k) const {
-    MmaFragment<Left, tile_rows, may_overhang, has_whole_words<Left>(), band_distance> a;
-    MmaFragment<Right, tile_columns, may_overhang, has_whole_words<Right>()> b;
+    MmaFragment<Left, tile_rows, rows_inside, has_whole_words<Left>(), band_distance> a;
+    MmaFragment<Right, tile_columns, columns_inside, has_whole_words<Right>()> b;
     a.template load<Fast, true>(left, first_row, k, lane);
     b.template load<Fast, false>(right, first_column, k, lane);
     if constexpr (Plan::config.has_diagonal) {

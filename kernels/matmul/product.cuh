@@ -77,21 +77,35 @@ struct Product {
   }
 
  private:
+  /// All slots share one address, and only those that some tile has past the edge are tested.
+  /// Otherwise each would take a register, and its load would wait for the store before it.
   static INLAY_DEVICE void store(const Unit& unit, const Sum* sums, Sum alpha, Sum beta,
                                  const Result& result, Coordinate end) {
     constexpr int width = Plan::config.result.vector;
+    static_assert(Plan::config.result.layout.swizzle_bytes == 0, "offsets add up");
     const bool reads_result = !is_zero(beta);
+    const Coordinate origin = unit.coordinate(0);
+    const Result own{element_at<Plan>(result, origin), result.runtime_leading};
+    const Unit first(0, 0);
+    const Coordinate last = Unit(Unit::tiles - 1, Unit::unit_threads - 1).coordinate(0);
+    const auto is_past = [](int start, int last_start, int room) {
+      return (Plan::config.runtime_extent || last_start >= room) && start >= room;
+    };
     INLAY_UNROLL
     for (int slot = 0; slot < Unit::slots; slot += width) {
-      const Coordinate at = unit.coordinate(slot);
-      if (Unit::may_overhang && (at.row >= end.row || at.column >= end.column)) continue;
+      const Coordinate step = first.coordinate(slot);
+      if (Unit::may_overhang && (is_past(origin.row, last.row, end.row - step.row) ||
+                                 is_past(origin.column, last.column, end.column - step.column))) {
+        continue;
+      }
       if constexpr (Plan::config.part != Part::whole) {
         static_assert(width == 1, "a vector could cross the diagonal");
         // What is never stored is not computed either.
         constexpr Config config = Plan::config;
+        const Coordinate at = unit.coordinate(slot);
         if (!config.needs_slot(slot) || !config.reaches(at.row, at.column)) continue;
       }
-      Output* const target = element_at<Plan>(result, at);
+      Output* const target = element_at<Plan>(own, step);
       Vector<Output, width> values;
       if (reads_result) values = load_vector<width>(target);
       INLAY_UNROLL

@@ -96,7 +96,7 @@ class WgmmaStage {
         view_of<Left>({stage, 0, Plan::config.extent.rows}, Plan::config.extent.depth);
     INLAY_UNROLL
     for (int index = 0; index < Unit::steps; ++index) {
-      MmaFragment<Left, 16, false, true> part;
+      MmaFragment<Left, 16, 16, true> part;
       part.template load<true, true>(left, row, index * Unit::step, ptx::thread_x() % 32);
       const auto rest = part.template narrow<Plan::config.compute>();
       INLAY_UNROLL
