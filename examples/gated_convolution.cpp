@@ -10,7 +10,8 @@ using namespace inlay;
 
 // Signals are [sequence][channel][size]. The sequences of one channel run together, and share its
 // spectrum in the cache. A long signal leaves no room for a second block that could hide the waits
-// for memory. So a block takes several sequences, and prefetches each gate.
+// for memory. So there a block takes several sequences, and it prefetches each gate. Short signals
+// get a block each, or the last blocks to run would leave most of the GPU idle.
 constexpr const char* source = R"(
 using namespace convolve_traits;
 using BFloat16 = unsigned short;
@@ -81,7 +82,8 @@ bool run(bool small) {
   const DeviceArray<float> spectra(2 * shape.spectrum_size * channels);
   const DeviceArray<std::uint16_t> device_y(count);
   prepare({{channels}, shape.block_dim, shape.shared_memory_size}, device_h, spectra);
-  apply({{(sequences + 7) / 8, channels}, shape.block_dim, shape.shared_memory_size}, device_u,
+  const int of_a_block = (size + 2047) / 2048;
+  apply({{(sequences + of_a_block - 1) / of_a_block, channels}, shape.block_dim, shape.shared_memory_size}, device_u,
         device_gate, spectra, device_y, sequences);
 
   const auto y = device_y.download();

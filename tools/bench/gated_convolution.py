@@ -2,6 +2,7 @@
 """Times examples/gated_convolution.cpp beside the same from r2c and c2r. Needs a GPU."""
 
 import functools
+import math
 from typing import Any
 
 import inlay
@@ -95,7 +96,8 @@ def main() -> None:
         natural = torch.fft.rfft(h, 2 * size, norm="forward")
         natural[:, 0] += 1j * natural[:, -1]
         packed, grid = natural[:, :-1].contiguous(), (SEQUENCES, CHANNELS)
-        run = functools.partial(fused, (SEQUENCES // 8, CHANNELS), u, gate, spectra, y, SEQUENCES)
+        blocks = SEQUENCES // math.ceil(size / 2048)  # As in the example.
+        run = functools.partial(fused, (blocks, CHANNELS), u, gate, spectra, y, SEQUENCES)
         own = seconds(run, y.zero_, ROUNDS)
         peer = seconds(
             functools.partial(separate, grid, u, gate, packed, expected), expected.zero_, ROUNDS
