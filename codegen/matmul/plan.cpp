@@ -81,7 +81,10 @@ Problem laid_out(const Problem& given, const Matmul& request, Engine engine, con
 /// Fewer warps than suggested_threads gives have larger tiles, or ones that divide the result, and
 /// so read less shared memory in all. That is weighed against the warps that stay resident.
 Dim3 suggested_block(const Plan& plan, const Target& target) {
-  constexpr double stalling_warps = 5;  // With so few, a product takes twice as long on an H100.
+  // With 2 resident warps, a product on chip takes twice as long on Hopper. A kernel that streams
+  // needs more of them, to hide its loads.
+  constexpr double stalling_warps = 3;
+  constexpr double idle_scheduler_share = 0.15;  // Of its time, that other blocks do not fill.
   const Problem& problem = plan.problem;
   if (problem.scope != Scope::block) return {problem.scope == Scope::warp ? warp_size : 1};
   const int most = suggested_threads(problem, target);
@@ -94,11 +97,13 @@ Dim3 suggested_block(const Plan& plan, const Target& target) {
   const auto blocks = std::clamp<std::int64_t>(
       target.max_shared_bytes() / (padded.bytes_of_first(3) + 1024), 1, max_resident_blocks);
   std::pair<double, int> best{INFINITY, most};
-  for (int threads = most; 8 * threads >= 3 * most; threads -= warp_size) {
+  for (int threads = most; 4 * threads >= most; threads -= warp_size) {
     Config config = plan.config;
     config.callers = callers_of(Scope::block, {threads});
     const auto warps = std::min<std::int64_t>(blocks * threads, max_resident_threads) / warp_size;
-    const double cost = choose_tiling(config, padded, engine).value_or(INFINITY) * threads *
+    const int round = threads > 2 * warp_size ? kernels::round_up(threads, 4 * warp_size) : threads;
+    const double cost = choose_tiling(config, padded, engine).value_or(INFINITY) *
+                        std::lerp(threads, round, idle_scheduler_share) *
                         (1 + stalling_warps / static_cast<double>(warps));
     best = std::min(best, {cost, threads});
   }

@@ -18,8 +18,8 @@ using kernels::matmul::Operand;
 using kernels::matmul::Part;
 
 constexpr int addressing_registers = 32;  // From ptxas's reports on the link tests' kernels.
-// Half of what a thread may have: the caller's own values need room too.
-constexpr int most_accumulator_registers = 64;
+// About half of what a thread may have: the caller's own values need room too.
+constexpr int most_accumulator_registers = 72;
 // Past about this many instructions in a loop's body, linking slows and nothing gets faster.
 constexpr int unrolled_instructions = 300;
 // Only few threads, or an accumulator that the caller asked for, may take more than this.
@@ -29,16 +29,23 @@ constexpr int most_registers = 168;
 constexpr int small_tile_outputs = 16;
 constexpr int large_tile_outputs = 32;
 // With inputs of 8 or 16 bits the tensor cores wait for shared memory, and each warp reads its own
-// rows and columns. So one warp for each scheduler takes as large a tile as its registers hold.
+// rows and columns. So at most one warp for each scheduler takes as large a tile as its registers
+// hold.
 constexpr int few_threads = 4 * warp_size;
 constexpr int few_threads_accumulator_registers = 128;
 
-// The cost model's cycles, for which no measurement is recorded.
-constexpr double atom_cycles = 16;
-constexpr double shared_load_cycles = 4;
+// The cost model's cycles are a scheduler's, so an FMA in f32 takes one. They are fitted to whole
+// products on Hopper, repeated on chip: 90 sizes, each with many tiles and blocks. The units
+// overlap, so a term is less than the time for which it holds its own.
+constexpr double atom_cycles = 1;
+constexpr double f64_atom_cycles = 25;
+constexpr double load_cycles = 0.7;       // To issue one,
+constexpr double wavefront_cycles = 1.5;  // and for each 128 bytes, or each turn of a bank.
 constexpr double finish_cycles = 30;
-constexpr double store_cycles = 6;     // For each register of sums,
-constexpr double exchange_cycles = 8;  // and each time that lanes add theirs.
+constexpr double store_cycles = 3;  // To issue a load of C, and the store.
+// These are guesses.
+constexpr double global_wavefront_cycles = 4;
+constexpr double exchange_cycles = 8;  // For a register of sums, each time that lanes add theirs.
 
 /// The oldest target with tensor cores for these inputs; 0 if there is none.
 int first_mma_capability(const Problem& problem) {
@@ -65,7 +72,8 @@ struct Candidate {
   int accumulator_registers;
   int operand_registers;
   int step_instructions;
-  double step_cycles;  // For one warp, with shared memory's cycles counted as a scheduler's four.
+  double step_cycles;   // For one warp.
+  double store_cycles;  // For each register of sums.
 };
 
 bool may_split_depth(const Problem& problem, int threads) {
@@ -74,29 +82,41 @@ bool may_split_depth(const Problem& problem, int threads) {
          (is_matrix_vector(problem) || std::int64_t{2} * rows * columns <= threads);
 }
 
-/// For the left and the right factor: whether lanes come in pairs that read one address. FmaEngine
-/// deals its tiles in squares if both counts are even, and else row by row. The model does not
-/// follow the lanes of a triangle, an accumulator or a split depth, and takes them for pairs.
-std::pair<bool, bool> paired_loads(const Config& config, const Problem& problem) {
+/// How the lanes of FmaEngine meet in shared memory.
+struct Lanes {
+  bool left_in_pairs = true;  // Two lanes read one address, which halves a wide load's wavefronts.
+  bool right_in_pairs = true;
+  bool collide_in_right = false;  // Eight lines fill the banks, and about half of the eights wrap.
+  bool collide_in_result = false;
+};
+
+/// Tiles are dealt in squares if both counts are even, and else row by row. The model does not
+/// follow the lanes of a triangle, an accumulator or a split depth, and hopes for the best.
+Lanes follow_lanes(const Config& config, const Problem& problem) {
   const int threads = config.callers.threads();
   if (!problem.shared || threads == 1 || config.part != Part::whole || problem.has_accumulator ||
       may_split_depth(problem, threads)) {
-    return {true, true};
+    return {};
   }
   const int down = ceil_div(config.extent.rows, config.tiling.rows);
   const int across = ceil_div(config.extent.columns, config.tiling.columns);
-  return {down == 1 || across % 2 == 0, across <= 2 || (down % 2 == 0 && across % 2 == 0)};
+  const int bytes = problem.result().element_bytes;
+  const int row = across * config.right.run() * bytes;
+  const int pitch = problem.result().leading * config.left.run() * bytes;
+  return {.left_in_pairs = down == 1 || across % 2 == 0,
+          .right_in_pairs = across <= 2 || (down % 2 == 0 && across % 2 == 0),
+          .collide_in_right = config.right.depth_contiguous && across > 8 && across % 8 != 0,
+          .collide_in_result =
+              (pitch - row) % bank_row_bytes != 0 && std::gcd(pitch, bank_row_bytes) != row};
 }
 
-/// Cycles to load one depth of `count` outer indices of a factor. Pairs halve those of a wide load.
-double fma_load_cycles(const Storage& factor, const Operand& use, int count, int split,
-                       bool is_paired) {
+/// To load one depth of an outer index of a factor.
+double wavefronts(const Storage& factor, const Operand& use, int split, bool in_pairs) {
   const int access_bytes = use.vector * factor.element_bytes;
-  const double cycles =
-      std::max(shared_load_cycles, access_bytes / (is_paired ? 2.0 : 1.0)) * count / use.vector;
-  if (!factor.depth_contiguous || factor.lines == 1) return cycles;
+  const double count = std::max(access_bytes / (in_pairs ? 8.0 : 4.0), 1.0) / use.vector;
+  if (!factor.depth_contiguous || factor.lines == 1) return count;
   const int period = std::gcd(factor.leading * factor.element_bytes, bank_row_bytes);
-  return cycles * std::clamp(period / (access_bytes * split), 1, 4);  // Bank conflicts.
+  return count * std::clamp(period / (access_bytes * split), 1, 4);  // Bank conflicts.
 }
 
 Candidate make_candidate(Config config, const Problem& problem, Tiling tiling) {
@@ -108,6 +128,10 @@ Candidate make_candidate(Config config, const Problem& problem, Tiling tiling) {
   const int edge = tiling.rows + tiling.columns;
   const int products = problem.is_complex ? 4 : 1;
   const int copies = problem.is_scaled ? 2 : 1;  // A stage's sums are kept apart.
+  const double wavefront = problem.shared ? wavefront_cycles : global_wavefront_cycles;
+  const auto store = [&](bool collides) {
+    return store_cycles / config.result.vector + (collides ? 4 : 2) * wavefront;
+  };
   if (tiling.engine == Engine::mma) {
     tiling.depth_step = mma_depth(problem.left().precision);
     config.tiling = tiling;
@@ -115,9 +139,13 @@ Candidate make_candidate(Config config, const Problem& problem, Tiling tiling) {
     const bool is_split = problem.compute == Compute::split;
     const int operand_registers = edge / 4 * words;
     const int atoms = area / 128 * products * (is_split ? 3 : 1);
-    return {config, area / warp_size * words * copies, (is_split ? 3 : 2) * operand_registers,
+    return {config,
+            area / warp_size * words * copies,
+            (is_split ? 3 : 2) * operand_registers,
             4 * (atoms + operand_registers),
-            atom_cycles * atoms + (is_split ? 2 : 1) * shared_load_cycles * operand_registers};
+            (problem.sum == Precision::f64 ? f64_atom_cycles : atom_cycles) * atoms +
+                (is_split ? 2 : 1) * wavefront * operand_registers,
+            store(false)};
   }
   const auto along_depth = [](const Operand& use) { return use.depth_contiguous ? use.vector : 1; };
   tiling.depth_step = std::max(along_depth(config.left), along_depth(config.right));
@@ -125,15 +153,22 @@ Candidate make_candidate(Config config, const Problem& problem, Tiling tiling) {
   config.result = result_access(problem, is_whole ? config.right.run() : 1);
   for (int slot = 0; !is_whole && slot < tiling.rows * tiling.columns; ++slot)
     area -= config.needs_slot(slot) ? 0 : 1;
-  const auto [left_pairs, right_pairs] = paired_loads(config, problem);
-  const int split = tiling.depth_split;
-  const double loads =
-      fma_load_cycles(problem.left(), config.left, tiling.rows, split, left_pairs) +
-      fma_load_cycles(problem.right(), config.right, tiling.columns, split, right_pairs);
+  const Lanes lanes = follow_lanes(config, problem);
+  const auto load = [&](const Storage& factor, const Operand& use, bool in_pairs, bool collides) {
+    return load_cycles / use.vector +
+           wavefront * wavefronts(factor, use, tiling.depth_split, in_pairs) * (collides ? 1.5 : 1);
+  };
+  const double loads = tiling.rows * load(problem.left(), config.left, lanes.left_in_pairs, false) +
+                       tiling.columns * load(problem.right(), config.right, lanes.right_in_pairs,
+                                             lanes.collide_in_right);
   const int instructions =
       (area + (problem.has_diagonal ? tiling.rows : 0)) * products * tiling.depth_step;
-  return {config, area * words * copies, edge * tiling.depth_step * words, instructions + edge,
-          instructions * size_of(problem.sum) / 4.0 + loads * tiling.depth_step};
+  return {config,
+          area * words * copies,
+          edge * tiling.depth_step * words,
+          instructions + edge,
+          instructions * size_of(problem.sum) / 4.0 + loads * tiling.depth_step,
+          store(lanes.collide_in_result)};
 }
 
 std::vector<Tiling> tilings(const Problem& problem, Engine engine, int threads, Part part) {
@@ -152,8 +187,10 @@ std::vector<Tiling> tilings(const Problem& problem, Engine engine, int threads, 
     }
     return list;
   }
-  const int longest = problem.has_accumulator || part != Part::whole ? 16 : 8;
   const bool splits = may_split_depth(problem, threads);
+  const int longest = problem.has_accumulator || part != Part::whole ? 16
+                      : splits || threads == 1                       ? 8
+                                                                     : 12;
   const int headroom = std::numeric_limits<int>::max() - depth + 1;  // For the loop's last step.
   for (int split = 1; split <= (splits ? std::min({warp_size, depth, headroom}) : 1); split *= 2) {
     for (int r = 1; r <= std::min(rows, longest); ++r) {
@@ -178,7 +215,7 @@ double total_cycles(const Candidate& candidate) {
       ceil_div<std::int64_t>(config.extent.depth, tiling.depth_step * tiling.depth_split);
   const int exchanges = std::countr_zero(static_cast<unsigned>(tiling.depth_split));
   const double finish = finish_cycles + candidate.accumulator_registers *
-                                            (store_cycles + exchange_cycles * exchanges);
+                                            (candidate.store_cycles + exchange_cycles * exchanges);
   return rounds(config) * (steps * candidate.step_cycles + finish);
 }
 
@@ -250,7 +287,8 @@ int suggested_threads(const Problem& problem, const Target& target) {
 std::optional<double> choose_tiling(Config& config, const Problem& problem, Engine engine,
                                     const std::optional<Tiling>& given) {
   const int threads = config.callers.threads();
-  const bool are_few = threads == few_threads && suits_few_threads(problem, engine);
+  const bool are_few =
+      threads <= few_threads && problem.scope == Scope::block && suits_few_threads(problem, engine);
   const int most_sums = are_few ? few_threads_accumulator_registers : most_accumulator_registers;
   const int budget =
       std::min(register_share(threads + (config.ring.has_feeder ? warp_size : 0)),

@@ -73,6 +73,18 @@ TEST_CASE("declared alignment decides the width of loads") {
   CHECK_FALSE(has(ptx_for(4), "ld.shared.v"));
 }
 
+TEST_CASE("ragged tiles test their last row and column, and not each slot") {
+  const auto comparisons = [](MatmulSize size) {
+    const std::string ptx = check_inlines(
+        program_for(
+            {.size = size, .leading_dimension = suggested, .alignment = 16, .block_dim = 64}),
+        Target("sm_90"));
+    return std::ranges::count_if(split(ptx, "\n"),
+                                 [](std::string_view line) { return line.starts_with("setp"); });
+  };
+  CHECK(comparisons({47, 47, 16}) <= comparisons({48, 48, 16}) + 6);
+}
+
 TEST_CASE("a block of 1024 threads does not spill") {
   check_inlines(
       program_for({.size = {96, 96, 64}, .precision = GENERATE(f16, f32, f64), .block_dim = 1024}),

@@ -134,13 +134,15 @@ TEST_CASE("the algorithm names what was chosen") {
   check_mentions(algorithm({.size = {4, 1, 512}}), {".split"});
 }
 
-TEST_CASE("an even count of tiles wins over tiles that waste less, so that lanes load in pairs") {
-  const auto tile = [](MatmulSize size) {
-    return algorithm(
-        {.size = size, .leading_dimension = suggested, .alignment = 16, .block_dim = 64});
+TEST_CASE("a tile and a block are chosen for few wavefronts and busy schedulers") {
+  const auto padded = [](MatmulSize size) {
+    return Matmul{.size = size, .leading_dimension = suggested, .alignment = 16};
   };
-  CHECK(tile({36, 36, 36}) == "fma.5x5");  // 8 x 8 of them, where 4x6 would give 9 x 6.
-  CHECK(tile({72, 24, 64}) == "fma.6x6");  // 4 x 12, where 5x6 would give 5 x 12.
+  Matmul pairs = padded({36, 36, 36});
+  pairs.block_dim = 64;
+  CHECK(algorithm(pairs) == "fma.5x5");  // 8 x 8 of them, where 4x6 would give 9 x 6.
+  CHECK(algorithm(padded({48, 88, 24})) == "fma.11x6");  // 8 x 8, with no collision in C.
+  CHECK(traits(padded({72, 80, 64}), Target("sm_90")).block_dim.x == 128);  // Not five warps.
 }
 
 TEST_CASE("traits follow the arrangement and the leading dimensions") {
