@@ -83,8 +83,10 @@ bool run(bool small) {
   const DeviceArray<std::uint16_t> device_y(count);
   prepare({{channels}, shape.block_dim, shape.shared_memory_size}, device_h, spectra);
   const int of_a_block = (size + 2047) / 2048;
-  apply({{(sequences + of_a_block - 1) / of_a_block, channels}, shape.block_dim, shape.shared_memory_size}, device_u,
-        device_gate, spectra, device_y, sequences);
+  apply({{(sequences + of_a_block - 1) / of_a_block, channels},
+         shape.block_dim,
+         shape.shared_memory_size},
+        device_u, device_gate, spectra, device_y, sequences);
 
   const auto y = device_y.download();
   double error = 0;
