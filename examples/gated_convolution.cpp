@@ -11,7 +11,7 @@ using namespace inlay;
 // Signals are [sequence][channel][size]. The sequences of one channel run together, and share its
 // spectrum in the cache. A long signal leaves no room for a second block that could hide the waits
 // for memory. So there a block takes several sequences, and it prefetches each gate. Short signals
-// get a block each, or the last blocks to run would leave most of the GPU idle.
+// are faster with a block each.
 constexpr const char* source = R"(
 using namespace convolve_traits;
 using BFloat16 = unsigned short;

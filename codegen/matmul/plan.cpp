@@ -101,9 +101,10 @@ Dim3 suggested_block(const Plan& plan, const Target& target) {
     Config config = plan.config;
     config.callers = callers_of(Scope::block, {threads});
     const auto warps = std::min<std::int64_t>(blocks * threads, max_resident_threads) / warp_size;
-    const int round = threads > 2 * warp_size ? kernels::round_up(threads, 4 * warp_size) : threads;
+    // More than two warps take the four schedulers in whole turns.
+    const int taken = threads > 2 * warp_size ? kernels::round_up(threads, 4 * warp_size) : threads;
     const double cost = choose_tiling(config, padded, engine).value_or(INFINITY) *
-                        std::lerp(threads, round, idle_scheduler_share) *
+                        std::lerp(threads, taken, idle_scheduler_share) *
                         (1 + stalling_warps / static_cast<double>(warps));
     best = std::min(best, {cost, threads});
   }

@@ -72,8 +72,8 @@ struct Candidate {
   int accumulator_registers;
   int operand_registers;
   int step_instructions;
-  double step_cycles;   // For one warp.
-  double store_cycles;  // For each register of sums.
+  double step_cycles;  // For one warp.
+  double sum_cycles;   // To store a register of sums.
 };
 
 bool may_split_depth(const Problem& problem, int threads) {
@@ -215,7 +215,7 @@ double total_cycles(const Candidate& candidate) {
       ceil_div<std::int64_t>(config.extent.depth, tiling.depth_step * tiling.depth_split);
   const int exchanges = std::countr_zero(static_cast<unsigned>(tiling.depth_split));
   const double finish = finish_cycles + candidate.accumulator_registers *
-                                            (candidate.store_cycles + exchange_cycles * exchanges);
+                                            (candidate.sum_cycles + exchange_cycles * exchanges);
   return rounds(config) * (steps * candidate.step_cycles + finish);
 }
 
