@@ -17,9 +17,10 @@ INLAY_DEVICE Line<Plan, 0> own_line(void* scratch) {
   using L = Line<Plan, 0>;
   if constexpr (L::uses_scratch) {
     constexpr int scratch_stride = L::axis.scratch_stride;
-    // Another function may have divided the scratch among the warps in another way.
-    if constexpr (L::axis.exchange == Exchange::scratch_in_warp) ptx::sync_block();
     const unsigned row = row_in_block<Plan>();
+    // Another function may have divided the scratch among the warps in another way. Coming after
+    // the check of the block, the barrier also tells ptxas that the warps are converged again.
+    if constexpr (L::axis.exchange == Exchange::scratch_in_warp) ptx::sync_block();
     const unsigned rank = ptx::thread_x();
     INLAY_ASSUME(rank < L::block_threads);
     unsigned first = 0;
