@@ -26,7 +26,7 @@ class Cluster {
   /// From the line's array, which is zero from Length on, to the input of each block's own DFT.
   template <int Length>
   static INLAY_DEVICE void split(const L& line, Value* data) {
-    ptx::arrive_in_cluster();
+    ptx::release_to_cluster();
     INLAY_UNROLL
     for (int group = 0; group < groups; ++group) {
       run_butterfly<L::axis.passes[0], groups, ceil_div(Length, Alone::points)>(

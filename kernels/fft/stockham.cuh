@@ -124,7 +124,7 @@ class Stockham {
       exchange_part<Index, Part::both>(line, outputs, inputs);
     }
     if constexpr (How.frees_scratch && Index == pass_count - (ends_in_registers ? 2 : 1)) {
-      ptx::arrive_in_cluster();
+      ptx::release_to_cluster();
     }
   }
 

@@ -31,6 +31,18 @@ INLAY_DEVICE void arrive_in_cluster() {
   asm volatile("barrier.cluster.arrive.aligned;" ::: "memory");
 }
 
+/// An arrival that orders only this thread's accesses to its own block's shared memory. From
+/// PTX 8.6 on, that needs no fence across the whole GPU.
+INLAY_DEVICE void release_to_cluster() {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed.aligned;" ::
+          : "memory");
+#else
+  arrive_in_cluster();
+#endif
+}
+
 INLAY_DEVICE void wait_for_cluster() {
   asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
 }

@@ -24,6 +24,10 @@ inline void arrive_in_cluster() {
   emulator::arrive_in_cluster();
 }
 
+inline void release_to_cluster() {
+  arrive_in_cluster();
+}
+
 inline void wait_for_cluster() {
   emulator::wait_for_cluster();
 }
