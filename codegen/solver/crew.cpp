@@ -79,12 +79,17 @@ Tiling tiling_of_sides(const Workload& work, int threads, int capacity) {
   if (work.sides == 0) return {1, threads, 1, 1, true, false};
   // Few lanes need few shuffles. A thread has eight rows, or in a substitution all of a short side.
   const bool is_short = work.family != Family::qr && work.side_length * work.words() <= 32;
-  const int wanted =
-      std::max(threads / ceil_power(work.sides), is_short ? 1 : ceil_power(work.side_length) / 8);
+  // On an H100, twice the rows took up to 20% off an inverse of these orders in f32.
+  const bool is_tall =
+      work.family != Family::qr && work.words() == 1 && !is_short && work.side_length <= 128;
+  const int thread_rows = is_tall ? 16 : 8;
+  const int wanted = std::max(threads / ceil_power(work.sides),
+                              is_short ? 1 : ceil_power(work.side_length) / thread_rows);
   const int lanes = floor_power(std::clamp(wanted, 1, std::min({threads, warp_size})));
   const int groups = threads / lanes;
   const int rows = ceil_div(work.side_length, lanes);
-  const int most_columns = std::clamp(std::min(capacity / 2, 32 / work.words()) / rows, 1, 8);
+  const int most_columns =
+      std::clamp(std::min(capacity / 2, 4 * thread_rows / work.words()) / rows, 1, 8);
   const int columns = ceil_div(work.sides, groups);
   return {lanes, groups, rows, ceil_div(columns, ceil_div(columns, most_columns)), true, false};
 }

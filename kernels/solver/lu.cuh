@@ -231,10 +231,20 @@ INLAY_DEVICE void interchange_rows(const Call<Plan>& call) {
   constexpr int columns = Call<Plan>::template columns<Role::b>;
   const View<int> ipiv = call.template get<Role::ipiv, int>();
   const auto b = call.template get<Role::b>();
-  RowOrder<Plan, Plan::config.sides> rows(call.crew);
+  // All groups have the same rows, so those within a warp share the work of following them.
+  constexpr int lanes = min(Crew<Plan>::threads, 32);
+  using Shared = RowOrder<Plan, Tiling{lanes, 1, ceil_div(order, lanes), 1, true, false}>;
+  Shared part(call.crew);
   each_slot<order, order <= 8>(0, [&](int turn) {
     const int k = Undo ? order - 1 - turn : turn;
-    if (k < ipiv.rows) rows.interchange(k, ipiv.get(k) - 1);
+    if (k < ipiv.rows) part.interchange(k, ipiv.get(k) - 1);
+  });
+  RowOrder<Plan, Plan::config.sides> rows(call.crew);
+  const typename Shared::Matrix::Rows owners(call.crew);
+  Sides<Plan>::Rows::each(0, [&](int r) {
+    constexpr int own_lanes = Plan::config.sides.lanes;
+    const int position = part.position[r * own_lanes / lanes];
+    rows.position[r] = own_lanes == lanes ? position : owners.fetch(position, rows.position[r]);
   });
   each_block<columns>(call.crew, b, [&](Sides<Plan>& tile) {
     tile.load();
