@@ -198,9 +198,13 @@ const char* lstsq(const Task& task, MatrixKernel& kernel) {
   }
   const std::string counts = formatted("sigma(p, s) > Real({}) * sigma(p, 0)", cond);
   const auto sum = [](const char* type, std::int64_t terms, const std::string& term) {
-    return formatted(
-        "[&] {{ {} sum = 0; for (int s = 0; s < {}; ++s) sum = sum + ({}); return sum; }}()", type,
-        terms, term);
+    return formatted(R"([&] {{
+      {} sum = 0;
+#pragma unroll 4
+      for (int s = 0; s < {}; ++s) sum = sum + ({});
+      return sum;
+    }}())",
+                     type, terms, term);
   };
   kernel.declare("b", m, k);
   kernel.declare("y", least, k);

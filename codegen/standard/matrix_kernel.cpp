@@ -29,6 +29,15 @@ bool is_matrix(const SolverOperand& operand) {
                             operand.name) > 0;
 }
 
+/// A warp loads a row of A into its columns. At a distance of an odd multiple of 16 B, those start
+/// in eight different banks, and stay aligned for the solver's vectors.
+void pad_for_rows(Solver& solver, const Target& target) {
+  SolverLeadingDimensions leading = traits(solver, target).leading_dimensions;
+  const std::int64_t bytes = size_of(solver.precision, solver.data_type);
+  if (leading.a * bytes % 32 == 0) leading.a += 16 / bytes;
+  solver.leading_dimensions = leading;
+}
+
 }  // namespace
 
 void MatrixKernel::declare(const std::string& slot, std::int64_t rows, std::int64_t columns) {
@@ -38,7 +47,6 @@ void MatrixKernel::declare(const std::string& slot, std::int64_t rows, std::int6
 }
 
 void MatrixKernel::load(int input, const std::string& slot) {
-  // Scattered writes to global memory would cost more than scattered reads.
   steps_ += formatted("    all.load<{}, {}>({}, {});\n", sides(task_.inputs[input].shape),
                       room_ != Room::global, input, slot);
 }
@@ -63,6 +71,7 @@ void MatrixKernel::call(Solver solver) {
         SolverLeadingDimensions{found->second.leading, pads ? solver.size.m | 1 : 0};
   } else if (room_ != Room::global) {
     solver.leading_dimensions = suggested;
+    if (arrangement_ == Arrangement::col_major) pad_for_rows(solver, task_.target);
   }
   const SolverTraits shape = traits(solver, task_.target);
   std::vector<std::string> arguments;
@@ -77,8 +86,8 @@ void MatrixKernel::call(Solver solver) {
                                        elements * each.element_bytes});
     arguments.push_back(each.name + ".data");
   }
-  steps_ +=
-      formatted("    {}({});\n", *solver.symbol, join(arguments));  // It has its own barriers.
+  // The solver has its own barriers.
+  steps_ += formatted("    finish_fetches();\n    {}({});\n", *solver.symbol, join(arguments));
   pass.functions.emplace_back(solver);
   pass.block = shape.block_dim;
   pass.problems = shape.batches_per_block;
@@ -86,8 +95,9 @@ void MatrixKernel::call(Solver solver) {
 }
 
 void MatrixKernel::each(std::int64_t rows, std::int64_t columns, const std::string& statement) {
-  steps_ += formatted("{0}    all.each<{1}, {2}>([&](int p, int i, int j) {{ {3} }});\n{0}",
-                      barrier, rows, columns, statement);
+  steps_ += formatted(
+      "    finish_fetches();\n{0}    all.each<{1}, {2}>([&](int p, int i, int j) {{ {3} }});\n{0}",
+      barrier, rows, columns, statement);
 }
 
 void MatrixKernel::store(const ArrayForm& result, const std::string& expression,

@@ -75,6 +75,39 @@ struct Slot {
   }
 };
 
+/// An axis that at most Most threads take, in turns that are as even as can be.
+template <int Length, int Most>
+struct Dealt {
+  static constexpr int turns = (Length + Most - 1) / Most;
+  static constexpr int width = (Length + turns - 1) / turns;
+
+  int own;
+
+  [[nodiscard]] __device__ bool has(int turn) const {
+    return (turn + 1) * width <= Length || own + turn * width < Length;
+  }
+  /// Beyond the end, the index of the first turn.
+  [[nodiscard]] __device__ int at(int turn) const { return has(turn) ? own + turn * width : own; }
+};
+
+/// Into shared memory, where the value is once `finish_fetches` has returned.
+template <typename T>
+__device__ __forceinline__ void fetch(T& target, const T* source) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(
+                   static_cast<unsigned>(__cvta_generic_to_shared(&target))),
+               "l"(__cvta_generic_to_global(source)), "n"(sizeof(T)));
+#else
+  target = *source;
+#endif
+}
+
+__device__ __forceinline__ void finish_fetches() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 /// The Count problems that a block works on together. No member has a barrier.
 template <int Threads, int Count>
 struct Problems {
@@ -88,51 +121,69 @@ struct Problems {
     }
   }
 
-  /// Calls action(problem, row, column) for each element.
-  template <int Rows, int Columns, typename Action>
-  __device__ __forceinline__ void each(Action action) const {
-#pragma unroll 4
-    for (unsigned i = threadIdx.x; i < Count * Rows * Columns; i += Threads) {
-      action(i / (Rows * Columns), i / Columns % Rows, i % Columns);
-    }
-  }
-
-  /// Calls put(problem, row, column, get(problem, row, column)) for each element, perhaps twice.
-  /// Several values are under way before the first is put.
+  /// Calls put(problem, row, column, get(problem, row, column)) for each element. Several values
+  /// are under way before the first is put, and `get` may see an element twice.
+  ///
+  /// A thread's elements are at constant distances along each axis, so it divides only once.
   template <int Rows, int Columns, typename Get, typename Put>
   __device__ __forceinline__ void move(Get get, Put put) const {
-    constexpr unsigned total = Count * Rows * Columns;
-    constexpr unsigned group = total >= 8 * Threads ? 8 : (total - 1) / Threads + 1;
+    using Across = Dealt<Columns, Threads>;
+    using Down = Dealt<Rows, Threads / Across::width>;
+    constexpr unsigned area = Across::width * Down::width;
+    using Deep = Dealt<Count, Threads / area>;
+    constexpr int turns = Deep::turns * Down::turns;
+    constexpr int group = Dealt<turns, 16>::width;
+    [[maybe_unused]] constexpr int unrolled = Count > 1 ? turns : 1;
+    if (threadIdx.x >= area * Deep::width) return;
+    const Across columns{static_cast<int>(threadIdx.x % Across::width)};
+    const Down rows{static_cast<int>(threadIdx.x % area / Across::width)};
+    const Deep problems{static_cast<int>(threadIdx.x / area)};
 #pragma unroll 1
-    for (unsigned start = threadIdx.x; start < total; start += group * Threads) {
-      decltype(get(0, 0, 0)) values[group];
+    for (int j = 0; j < Across::turns && columns.has(j); ++j) {
+#pragma unroll unrolled
+      for (int start = 0; start < turns; start += group) {
+        decltype(get(0, 0, 0)) values[group];
 #pragma unroll
-      for (unsigned turn = 0; turn < 2 * group; ++turn) {
-        const unsigned next = start + turn % group * Threads;
-        const unsigned i = total % (group * Threads) == 0 || next < total ? next : start;
-        if (turn < group) {
-          values[turn] = get(i / (Rows * Columns), i / Columns % Rows, i % Columns);
-        } else {
-          put(i / (Rows * Columns), i / Columns % Rows, i % Columns, values[turn - group]);
+        for (int step = 0; step < 2 * group; ++step) {
+          const int turn = start + step % group;
+          const int p = Count > 1 ? turn / Down::turns : 0;
+          const int i = turn - p * Down::turns;
+          if (step < group) {
+            values[step] = get(problems.at(p), rows.at(i), columns.at(j));
+          } else if (problems.has(p) && rows.has(i)) {
+            put(problems.at(p), rows.at(i), columns.at(j), values[step - group]);
+          }
         }
       }
     }
   }
 
-  /// With MayTurn, neighbouring threads follow an input that lies by columns.
-  template <int Rows, int Columns, bool MayTurn, typename T, int... Steps>
+  /// Calls action(problem, row, column) for each element.
+  template <int Rows, int Columns, typename Action>
+  __device__ __forceinline__ void each(Action action) const {
+    move<Rows, Columns>([](int, int, int) { return 0; },
+                        [&](int p, int i, int j, int) { action(p, i, j); });
+  }
+
+  /// A slot OnChip is fetched, and neighbouring threads follow an input that lies by columns. In
+  /// global memory, scattered writes would cost more than scattered reads.
+  template <int Rows, int Columns, bool OnChip, typename T, int... Steps>
   __device__ __forceinline__ void load(int input, Slot<T, Steps...> slot) const {
     const long long row_stride = given.inputs[input].row_stride;
     const long long column_stride = given.inputs[input].column_stride;
-    const auto get = [&](unsigned problem, unsigned row, unsigned column) {
-      return *reinterpret_cast<const T*>(in_global(starts[input * Count + problem]) +
-                                         row * row_stride + column * column_stride);
+    const auto source = [&](int problem, int row, int column) {
+      return reinterpret_cast<const T*>(in_global(starts[input * Count + problem]) +
+                                        row * row_stride + column * column_stride);
     };
-    if (MayTurn && Rows > 8 && Columns > 8 && row_stride == sizeof(T)) {
-      move<Columns, Rows>([&](int p, int j, int i) { return get(p, i, j); },
-                          [&](int p, int j, int i, T value) { slot(p, i, j) = value; });
+    if constexpr (!OnChip) {
+      move<Rows, Columns>([&](int p, int i, int j) { return *source(p, i, j); },
+                          [&](int p, int i, int j, T value) { slot(p, i, j) = value; });
+    } else if (Rows > 8 && Columns > 8 && row_stride == sizeof(T)) {
+      move<Columns, Rows>([&](int p, int j, int i) { return source(p, i, j); },
+                          [&](int p, int j, int i, const T* from) { fetch(slot(p, i, j), from); });
     } else {
-      move<Rows, Columns>(get, [&](int p, int i, int j, T value) { slot(p, i, j) = value; });
+      move<Rows, Columns>(source,
+                          [&](int p, int i, int j, const T* from) { fetch(slot(p, i, j), from); });
     }
   }
 

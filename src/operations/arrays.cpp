@@ -234,13 +234,16 @@ struct ArrayCall::State {
 
   void launch(const Pass& pass, const ArrayArguments& given, Stream stream,
               std::optional<int> device) const {
-    kernels->of(pass)({.grid = {blocks_for(pass, given.count)},
-                       .block = pass.block,
-                       .shared_bytes = pass.shared_bytes,
-                       .stream = stream,
-                       .cluster = {pass.cluster},
-                       .device = device},
-                      given);
+    const Kernel& kernel = kernels->of(pass);
+    Launch shape{.grid = {blocks_for(pass, given.count)},
+                 .block = pass.block,
+                 .shared_bytes = pass.shared_bytes,
+                 .stream = stream,
+                 .cluster = {pass.cluster},
+                 .device = device};
+    // Blocks that take problems in turn would else end in a wave that fills part of the GPU.
+    if (pass.block_bytes > 0) shape.grid.x = std::min(shape.grid.x, kernel.resident_blocks(shape));
+    kernel(shape, given);
   }
 };
 

@@ -21,7 +21,7 @@ TEST_CASE(
   const standard::Recipe recipe =
       std::ranges::find(functions, name, &standard::ArrayFunction::name)->recipe(task);
   check_mentions(check_inlines({recipe.main.source, recipe.main.functions}, task.target),
-                 {"ld.global.f32", "st.global.f32"});
+                 {shapes[0][0] < 256 ? "cp.async.ca" : "ld.global.f32", "st.global.f32"});
   if (const auto& first = recipe.preparation)
     check_inlines({first->source, first->functions}, task.target);
 }

@@ -144,6 +144,17 @@ def test_least_squares_of_any_rank(run, n, kind):
         assert rank[i] == expected_rank
 
 
+@pytest.mark.parametrize(
+    ("n", "k"), [(11, 35), (9, 1), (33, 130), (70, 9), (100, 100)][: len(CASES) - 1]
+)
+def test_sides_that_threads_share_unevenly_load_by_rows_and_by_columns(pytorch, n, k):
+    a = positive(37, n, kind=np.float32)[:, np.random.default_rng(n).permutation(n)]
+    b = random(37, n, k, kind=np.float32)
+    expected = np.linalg.solve(a.astype(float), b)
+    for put in pytorch.put, lambda x: pytorch.put(x.mT.copy()).mT:
+        close(pytorch.get(linalg.solve(put(a), put(b))), expected)
+
+
 def test_a_matrix_beyond_shared_memory_goes_through_the_workspace(run):
     a = positive(2, 180)
     assert Call("cholesky", "sm_90", (Form("float64", a.shape),)).results[-1].shape[0] >= a.nbytes
