@@ -10,8 +10,8 @@ using namespace inlay;
 
 // Signals are [sequence][channel][size]. The sequences of one channel run together, and share its
 // spectrum in the cache. A long signal leaves no room for a second block that could hide the waits
-// for memory. So there a block takes several sequences, and it prefetches each gate. Short signals
-// are faster with a block each.
+// for memory. So there a block takes several sequences, and it prefetches each gate and the next
+// signal. Short signals are faster with a block each.
 constexpr const char* source = R"(
 using namespace convolve_traits;
 using BFloat16 = unsigned short;
@@ -44,6 +44,8 @@ kernel(const BFloat16* u, const BFloat16* gate, const float2* spectra, BFloat16*
 #pragma unroll
     for (int i = 64 * threadIdx.x; i < size; i += 64 * stride) {
       asm volatile("prefetch.global.L2 [%0];" :: "l"(gate + start + i));
+      if (size <= 2048 || sequence + gridDim.x >= sequences) continue;
+      asm volatile("prefetch.global.L2 [%0];" :: "l"(u + start + i + size_t(gridDim.x) * gridDim.y * size));
     }
 #endif
     convolve(data, spectra + size_t(blockIdx.y) * spectrum_size, scratch);

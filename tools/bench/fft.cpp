@@ -25,7 +25,8 @@ extern "C" __global__ void kernel(float4* data, const float2* filter, unsigned l
 constexpr int multiply_threads = 128;
 
 /// For complex f32 whose length fills every slot, in a block or across a cluster. Streaming loads
-/// and stores leave the tables and the filter in the caches, but slow shorter lengths.
+/// and stores leave the tables and the filter in the caches, but slow shorter lengths. With AHEAD,
+/// a block has L2 fetch the input of the one that many bytes later.
 constexpr const char* one_call_source = R"(
 using namespace subject_traits;
 extern "C" __global__ void CLUSTER __launch_bounds__(block_dim[0] * block_dim[1])
@@ -39,6 +40,13 @@ kernel(const float2* input, FILTER float2* output, int) {
   for (int i = 0; i < storage_size; ++i) {
     data[i] = streams ? __ldcs(input + first + i * stride) : (input + first)[i * stride];
   }
+#if defined(AHEAD) && __CUDA_ARCH__ >= 900
+  constexpr unsigned share = size * block_dim[1] / cluster_size;
+  const unsigned later = blockIdx.x + AHEAD / (share * sizeof(float2));
+  if (threadIdx.x + threadIdx.y == 0 && later < gridDim.x) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(input + later * share), "r"(share * 8));
+  }
+#endif
   CALL;
 #pragma unroll
   for (int i = 0; i < storage_size; ++i) {
@@ -185,7 +193,7 @@ void add_one_call(std::vector<Case>& cases, Fft fft, bool convolve, bool search)
   const std::string macros =
       convolve ? "#define FILTER const float2* filter,\n#define CALL subject(data, filter, chip)"
                : "#define FILTER\n#define CALL subject(data, chip)";
-  const auto add = [&](const std::string& variant) {
+  const auto add = [&](const std::string& variant, const char* more_macros = "") {
     const Descriptor subject = convolve ? Descriptor(Convolution{.size = fft.size.count(),
                                                                  .data_type = DataType::complex,
                                                                  .execution = fft.execution,
@@ -198,11 +206,12 @@ void add_one_call(std::vector<Case>& cases, Fft fft, bool convolve, bool search)
                      variant,
                      "cuFFT",
                      {formatted("#define CLUSTER {}\n", standard::cluster_attribute(blocks)) +
-                          macros + one_call_source,
+                          macros + more_macros + one_call_source,
                       {subject}},
                      std::bind_front(prepare, fft, subject, convolve)});
   };
   add("");
+  if (fft.size.count() >= 8192) add("prefetching", "\n#define AHEAD (4 << 20)");
   for (const int blocks : {2, 4, 8}) {
     for (const int slots : {16, 32}) {
       const std::int64_t threads = fft.size.count() / blocks / slots;
