@@ -238,7 +238,7 @@ Recipe recipe_of(const Task& task) {
     const char* const failure = Steps(task, kernel);
     return kernel.finish(failure);
   };
-  for (const Room room : {Room::shared_by_many, Room::shared}) {
+  for (const Room room : {Room::shared_by_many, Room::shared, Room::shared_tightly}) {
     try {
       return in(room);
     } catch (const Error& error) {

@@ -71,7 +71,8 @@ void MatrixKernel::call(Solver solver) {
         SolverLeadingDimensions{found->second.leading, pads ? solver.size.m | 1 : 0};
   } else if (room_ != Room::global) {
     solver.leading_dimensions = suggested;
-    if (arrangement_ == Arrangement::col_major) pad_for_rows(solver, task_.target);
+    if (arrangement_ == Arrangement::col_major && room_ != Room::shared_tightly)
+      pad_for_rows(solver, task_.target);
   }
   const SolverTraits shape = traits(solver, task_.target);
   std::vector<std::string> arguments;

@@ -14,7 +14,7 @@ namespace inlay::standard {
 class MatrixKernel {
  public:
   /// Where the slots lie, from the fastest on.
-  enum class Room { shared_by_many, shared, global };
+  enum class Room { shared_by_many, shared, shared_tightly, global };
 
   MatrixKernel(const Task& task, Room room, Arrangement arrangement)
       : task_(task), room_(room), arrangement_(arrangement) {}

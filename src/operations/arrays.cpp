@@ -242,7 +242,8 @@ struct ArrayCall::State {
                  .cluster = {pass.cluster},
                  .device = device};
     // Blocks that take problems in turn would else end in a wave that fills part of the GPU.
-    if (pass.block_bytes > 0) shape.grid.x = std::min(shape.grid.x, kernel.resident_blocks(shape));
+    if (pass.block_bytes > 0)
+      shape.grid.x = std::clamp<std::int64_t>(kernel.resident_blocks(shape), 1, shape.grid.x);
     kernel(shape, given);
   }
 };

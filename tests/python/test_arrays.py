@@ -155,6 +155,10 @@ def test_sides_that_threads_share_unevenly_load_by_rows_and_by_columns(pytorch, 
         close(pytorch.get(linalg.solve(put(a), put(b))), expected)
 
 
+def test_a_matrix_that_fits_shared_memory_only_without_padding_needs_no_workspace():
+    assert Call("lu_factor", "sm_90", (Form("float32", (240, 240)),)).results[-1].shape == (0,)
+
+
 def test_a_matrix_beyond_shared_memory_goes_through_the_workspace(run):
     a = positive(2, 180)
     assert Call("cholesky", "sm_90", (Form("float64", a.shape),)).results[-1].shape[0] >= a.nbytes
