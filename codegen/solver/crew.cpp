@@ -77,9 +77,9 @@ int lanes_for(const Workload& work, int threads) {
 
 Tiling tiling_of_sides(const Workload& work, int threads, int capacity) {
   if (work.sides == 0) return {1, threads, 1, 1, true, false};
-  // Few lanes need few shuffles. A thread has eight rows, or in a substitution all of a short side.
+  // Few lanes need few shuffles. In a substitution, a thread has all rows of a short side.
   const bool is_short = work.family != Family::qr && work.side_length * work.words() <= 32;
-  // On an H100, twice the rows took up to 20% off an inverse of these orders in f32.
+  // On an H100, 16 rows and not 8 took up to 20% off an inverse of these orders in f32.
   const bool is_tall =
       work.family != Family::qr && work.words() == 1 && !is_short && work.side_length <= 128;
   const int thread_rows = is_tall ? 16 : 8;
