@@ -140,13 +140,16 @@ Recipe MatrixKernel::finish(std::string failure) const {
 extern "C" __global__ void __launch_bounds__({0}) kernel(const __grid_constant__ ArrayArguments given) {{
   extern __shared__ __align__(16) char chip[];
   char* const room = {2};
-{3}  const auto status = [&](int p, int = 0, int = 0) {{ return {4}; }};
+{3}  const auto status = [&](int p) {{ return {4}; }};
   const auto failed = [&](int p) {{ return status(p) != 0; }};
   Problems<{0}, {1}> all{{given, blockIdx.x * {1}LL, (const char**)(chip + {5})}};
   do {{
     all.locate({6});
     __syncthreads();
-{7}    all.store<1, 1>(given.info, status);
+{7}    all.store<1, 1>(given.info, [&](int p, int, int) {{
+      if (failed(p) && given.has_failed) *given.has_failed = 1;
+      return status(p);
+    }});
     if (!{8}) break;
     __syncthreads();
   }} while ((all.first += gridDim.x * {1}LL) < given.count);

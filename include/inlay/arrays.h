@@ -28,6 +28,10 @@ INLAY_API inlay_status inlay_array_call_results(const inlay_array_call* call,
  * thread's. */
 INLAY_API inlay_status inlay_array_call_run(const inlay_array_call* call, void* const* addresses,
                                             void* stream, int device);
+/* Also waits for the stream. `has_failed` gets 1 if any problem failed, and else 0. */
+INLAY_API inlay_status inlay_array_call_run_and_check(const inlay_array_call* call,
+                                                      void* const* addresses, void* stream,
+                                                      int device, int* has_failed);
 /* The text lasts until this thread's next such call. */
 INLAY_API inlay_status inlay_array_call_failure(const inlay_array_call* call, int info,
                                                 const char** text);

@@ -39,6 +39,11 @@ class INLAY_API ArrayCall {
   void run(std::span<const void* const> inputs, std::span<void* const> results,
            Stream stream = nullptr, std::optional<int> device = {}) const;
 
+  /// Also waits for the stream, and returns whether any problem failed. That takes no copy.
+  [[nodiscard]] bool run_and_check(std::span<const void* const> inputs,
+                                   std::span<void* const> results, Stream stream = nullptr,
+                                   std::optional<int> device = {}) const;
+
   /// The cause of a failure, from the problem's int32.
   [[nodiscard]] std::string failure(int info) const;
 

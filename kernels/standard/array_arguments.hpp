@@ -22,6 +22,7 @@ struct ArrayArguments {
   ArrayInput inputs[most_array_inputs];
   char* results[most_array_results];  ///< The function's own.
   int* info;
+  int* has_failed;  ///< Null, or a flag that any failure sets.
   char* workspace;
 };
 

@@ -43,6 +43,13 @@ ArrayForm form_from(const inlay_array_form& given) {
   return form;
 }
 
+/// Those of the inputs, and those of the results.
+auto split_addresses(const inlay_array_call* call, void* const* addresses) {
+  const size_t inputs = non_null(call, "call")->inputs;
+  const std::span all(non_null(addresses, "addresses"), inputs + call->results.size());
+  return std::pair(all.first(inputs), all.subspan(inputs));
+}
+
 }  // namespace
 
 inlay_status inlay_array_call_create(const char* function, const inlay_array_form* inputs,
@@ -72,9 +79,17 @@ inlay_status inlay_array_call_results(const inlay_array_call* call,
 inlay_status inlay_array_call_run(const inlay_array_call* call, void* const* addresses,
                                   void* stream, int device) {
   return guarded([&] {
-    non_null(call, "call");
-    const std::span all(non_null(addresses, "addresses"), call->inputs + call->results.size());
-    call->call.run(all.first(call->inputs), all.subspan(call->inputs), stream, device_from(device));
+    const auto [inputs, results] = split_addresses(call, addresses);
+    call->call.run(inputs, results, stream, device_from(device));
+  });
+}
+
+inlay_status inlay_array_call_run_and_check(const inlay_array_call* call, void* const* addresses,
+                                            void* stream, int device, int* has_failed) {
+  return guarded([&] {
+    const auto [inputs, results] = split_addresses(call, addresses);
+    int& out = *non_null(has_failed, "has_failed");
+    out = call->call.run_and_check(inputs, results, stream, device_from(device)) ? 1 : 0;
   });
 }
 

@@ -1,6 +1,8 @@
 #include "src/gpu/context.hpp"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "base/format.hpp"
 
@@ -77,6 +79,28 @@ std::shared_ptr<void> Context::allocate(std::size_t bytes) const {
   void* memory = nullptr;
   call(cu::mem_alloc, &memory, std::max<std::size_t>(bytes, 1));
   return own(memory, cu::mem_free);
+}
+
+std::shared_ptr<int> Context::borrow_flag() const {
+  // Pinning takes long and unpinning waits for the GPU, so a flag lasts as long as its context.
+  static std::mutex mutex;
+  static std::map<unsigned long long, std::vector<void*>> spare;
+  unsigned long long id = 0;
+  cu::context_get_id(handle_, &id);
+  std::unique_lock lock(mutex);
+  std::vector<void*>& own = spare[id];
+  void* flag = nullptr;
+  if (own.empty()) {
+    call(cu::mem_alloc_host, &flag, sizeof(int));
+  } else {
+    flag = own.back();
+    own.pop_back();
+  }
+  lock.unlock();
+  return {new (flag) int(0), [&own](int* used) {
+            const std::scoped_lock held(mutex);
+            own.push_back(used);
+          }};
 }
 
 void Context::copy(void* target, const void* source, std::size_t bytes, Stream stream) const {

@@ -43,6 +43,8 @@ class Context {
   /// Owns an object of this context, which `release` frees.
   [[nodiscard]] std::shared_ptr<void> own(void* object, const cu::Function<void*>& release) const;
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
+  /// An int of the host's, at first 0, which kernels can write too. It needs no copy to be read.
+  [[nodiscard]] std::shared_ptr<int> borrow_flag() const;
   /// Waits for the copy, and so for the stream's earlier work.
   void copy(void* target, const void* source, std::size_t bytes, Stream stream) const;
   /// Whether a kernel may access the first and the last of these bytes.

@@ -12,6 +12,7 @@
 #include "codegen/standard/recipe.hpp"
 #include "kernels/core/integer.hpp"
 #include "kernels/standard/array_arguments.hpp"
+#include "src/gpu/context.hpp"
 
 namespace inlay {
 
@@ -246,6 +247,42 @@ struct ArrayCall::State {
       shape.grid.x = std::clamp<std::int64_t>(kernel.resident_blocks(shape), 1, shape.grid.x);
     kernel(shape, given);
   }
+
+  [[nodiscard]] ArrayArguments with_addresses(std::span<const void* const> in,
+                                              std::span<void* const> out) const {
+    const std::size_t count = results.size();
+    require(out.size() == count && in.size() == alignments.size() - count,
+            "{} takes {} input(s) and {} results, not {} and {}", name, alignments.size() - count,
+            count, in.size(), out.size());
+    for (std::size_t i = 0; i < alignments.size() && main.count > 0; ++i) {
+      const bool is_input = i < in.size();
+      if (!is_input && std::ranges::count(results[i - in.size()].shape, 0) > 0) continue;
+      const auto address = reinterpret_cast<std::uintptr_t>(is_input ? in[i] : out[i - in.size()]);
+      require(address != 0 && address % alignments[i] == 0,
+              "{}: {} {} is null, or not aligned to {} B", name, is_input ? "input" : "result",
+              1 + (is_input ? i : i - in.size()), alignments[i]);
+    }
+    ArrayArguments given = main;
+    for (std::size_t i = 0; i < in.size(); ++i)
+      given.inputs[i].data = static_cast<const char*>(in[i]);
+    for (std::size_t i = 0; i + 2 < count; ++i) given.results[i] = static_cast<char*>(out[i]);
+    given.info = static_cast<int*>(out[count - 2]);
+    given.workspace = static_cast<char*>(out.back());
+    return given;
+  }
+
+  void enqueue(ArrayArguments given, Stream stream, std::optional<int> device) const {
+    if (given.count == 0) return;
+    const standard::Recipe& recipe = kernels->recipe;
+    if (recipe.preparation) {
+      const std::size_t last = alignments.size() - results.size() - 1;
+      ArrayArguments first = preparation;
+      first.inputs[0].data = std::exchange(given.inputs[last].data, given.workspace);
+      first.workspace = given.workspace;
+      launch(*recipe.preparation, first, stream, device);
+    }
+    launch(recipe.main, given, stream, device);
+  }
 };
 
 ArrayCall::ArrayCall(std::string_view function, const std::vector<ArrayForm>& inputs,
@@ -267,35 +304,18 @@ const std::vector<ArrayForm>& ArrayCall::results() const {
 
 void ArrayCall::run(std::span<const void* const> inputs, std::span<void* const> results,
                     Stream stream, std::optional<int> device) const {
-  const State& state = *state_;
-  const std::size_t count = state.results.size();
-  require(results.size() == count && inputs.size() == state.alignments.size() - count,
-          "{} takes {} input(s) and {} results, not {} and {}", state.name,
-          state.alignments.size() - count, count, inputs.size(), results.size());
-  if (state.main.count == 0) return;
-  for (std::size_t i = 0; i < state.alignments.size(); ++i) {
-    const bool is_input = i < inputs.size();
-    if (!is_input && std::ranges::count(state.results[i - inputs.size()].shape, 0) > 0) continue;
-    const auto address =
-        reinterpret_cast<std::uintptr_t>(is_input ? inputs[i] : results[i - inputs.size()]);
-    require(address != 0 && address % state.alignments[i] == 0,
-            "{}: {} {} is null, or not aligned to {} B", state.name, is_input ? "input" : "result",
-            1 + (is_input ? i : i - inputs.size()), state.alignments[i]);
-  }
-  ArrayArguments given = state.main;
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    given.inputs[i].data = static_cast<const char*>(inputs[i]);
-  for (std::size_t i = 0; i + 2 < count; ++i) given.results[i] = static_cast<char*>(results[i]);
-  given.info = static_cast<int*>(results[count - 2]);
-  given.workspace = static_cast<char*>(results.back());
-  const standard::Recipe& recipe = state.kernels->recipe;
-  if (recipe.preparation) {
-    ArrayArguments first = state.preparation;
-    first.inputs[0].data = std::exchange(given.inputs[inputs.size() - 1].data, given.workspace);
-    first.workspace = given.workspace;
-    state.launch(*recipe.preparation, first, stream, device);
-  }
-  state.launch(recipe.main, given, stream, device);
+  state_->enqueue(state_->with_addresses(inputs, results), stream, device);
+}
+
+bool ArrayCall::run_and_check(std::span<const void* const> inputs, std::span<void* const> results,
+                              Stream stream, std::optional<int> device) const {
+  ArrayArguments given = state_->with_addresses(inputs, results);
+  const auto context = gpu::Context::of(device);
+  const std::shared_ptr<int> flag = context.borrow_flag();
+  given.has_failed = flag.get();
+  state_->enqueue(given, stream, device);
+  context.call(cu::stream_synchronize, stream);
+  return *flag != 0;
 }
 
 std::string ArrayCall::failure(int info) const {

@@ -112,6 +112,7 @@ inline const Function<Handle, unsigned> context_enable_peer_access("cuCtxEnableP
 
 inline const Function<void**, size_t> mem_alloc("cuMemAlloc_v2");
 inline const Function<void*> mem_free("cuMemFree_v2");
+inline const Function<void**, size_t> mem_alloc_host("cuMemAllocHost_v2");
 inline const Function<size_t*, size_t*> mem_get_info("cuMemGetInfo_v2");
 inline const Function<void*, const void*, size_t, Handle> memcpy_async("cuMemcpyAsync");
 inline const Function<void*, unsigned char, size_t, Handle> memset_async("cuMemsetD8Async");

@@ -23,8 +23,9 @@ def wait_after_each_call():
     run = Call.run
 
     def run_and_wait(*arguments):
-        run(*arguments)
+        has_failed = run(*arguments)
         synchronize()
+        return has_failed
 
     Call.run = run_and_wait
 

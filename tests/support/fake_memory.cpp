@@ -163,6 +163,10 @@ int cuMemAlloc_v2(char** address, std::size_t bytes) {
   return 0;
 }
 
+int cuMemAllocHost_v2(char** address, std::size_t bytes) {
+  return cuMemAlloc_v2(address, bytes);
+}
+
 int cuMemFree_v2(char* address) {
   await_default_stream();
   return unmap(address, true);

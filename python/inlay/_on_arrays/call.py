@@ -3,15 +3,12 @@
 import ctypes
 import functools
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from inlay import _native
-
-# Up to this many problems, copying their info is quicker than a kernel that searches it.
-SHORT_INFO = 8192
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -70,25 +67,24 @@ class Call:
     def __del__(self, destroy: Any = _native._library.inlay_array_call_destroy) -> None:
         destroy(self._handle)
 
-    def run(self, addresses: Sequence[int], stream: int, device: int) -> None:
-        _native.call(
-            "inlay_array_call_run",
-            self._handle,
-            self._addresses(*addresses),
-            c_void_p(stream),
-            device,
-        )
+    def run(self, addresses: Sequence[int], stream: int, device: int, check: bool) -> bool:
+        """With `check` it waits, and returns whether a problem failed."""
+        arguments = self._handle, self._addresses(*addresses), c_void_p(stream), device
+        if not check:
+            _native.call("inlay_array_call_run", *arguments)
+            return False
+        has_failed = c_int()
+        _native.call("inlay_array_call_run_and_check", *arguments, byref(has_failed))
+        return has_failed.value != 0
 
-    def check(self, info: Any) -> None:
-        """Raises for the first element of this NumPy array that is not zero."""
-        if not np.count_nonzero(info):
-            return
+    def failure(self, info: Any) -> LinAlgError:
+        """Of the first element of this NumPy array that is not zero."""
         index, text = tuple(map(int, np.argwhere(info)[0])), c_char_p()
         _native.call("inlay_array_call_failure", self._handle, int(info[index]), byref(text))
         which = f"matrix {list(index)}" if index else "the matrix"
         error = LinAlgError(f"{self._name} fails on {which}: {(text.value or b'').decode()}")
         error.index = index
-        raise error
+        return error
 
 
 call_for = functools.lru_cache(maxsize=1024)(Call)

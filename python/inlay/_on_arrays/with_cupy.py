@@ -5,7 +5,7 @@ from typing import Any
 
 import cupy
 
-from inlay._on_arrays.call import SHORT_INFO, Form, call_for
+from inlay._on_arrays.call import Form, call_for
 
 xp = cupy
 common_type = cupy.promote_types
@@ -46,10 +46,10 @@ def apply(function: str, check: bool, inputs: list[Any]) -> Any:
             cupy.cuda.get_current_stream(),
         )
         outputs = [cupy.empty(each.shape, each.type) for each in call.results]
-        call.run([each.data.ptr for each in inputs + outputs], stream.ptr, devices[0])
+        addresses = [each.data.ptr for each in inputs + outputs]
         *results, info, _ = outputs
-        if stream.is_capturing():
+        if is_captured := stream.is_capturing():
             _captured.extend(inputs + outputs)
-        elif check and (info.size <= SHORT_INFO or info.any()):
-            call.check(cupy.asnumpy(info))
+        if call.run(addresses, stream.ptr, devices[0], check and not is_captured):
+            raise call.failure(cupy.asnumpy(info))
     return results

@@ -9,7 +9,7 @@ from torch.autograd import forward_ad
 
 from inlay._arch import arch_of
 from inlay._on_arrays import derivatives
-from inlay._on_arrays.call import SHORT_INFO, Call, Form, call_for, own_ranks
+from inlay._on_arrays.call import Call, Form, call_for, own_ranks
 
 xp = torch
 common_type = torch.promote_types
@@ -57,10 +57,10 @@ def _run(function: str, check: bool, inputs: list[Any]) -> list[Any]:
     index, arch, stream, is_captured = _place(device)
     call, forms = _planned(function, arch, *[(x.dtype, x.shape, x.stride()) for x in inputs])
     outputs = [first.new_empty(shape, dtype=kind) for shape, kind in forms]
-    call.run([each.data_ptr() for each in inputs + outputs], stream, index)
+    addresses = [each.data_ptr() for each in inputs + outputs]
     *results, info, _ = outputs
-    if check and not is_captured and (info.numel() <= SHORT_INFO or info.any()):
-        call.check(info.cpu().numpy())
+    if call.run(addresses, stream, index, check and not is_captured):
+        raise call.failure(info.cpu().numpy())
     return results
 
 
