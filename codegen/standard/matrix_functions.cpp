@@ -35,6 +35,17 @@ SolverSize load_system(const Task& task, MatrixKernel& kernel) {
   return {a[0], a[1], b[1]};
 }
 
+/// An expression that adds up `term` over s.
+std::string sum(const char* type, std::int64_t terms, const std::string& term) {
+  return formatted(R"([&] {{
+      {} sum = 0;
+#pragma unroll 4
+      for (int s = 0; s < {}; ++s) sum = sum + ({});
+      return sum;
+    }}())",
+                   type, terms, term);
+}
+
 FillMode triangle(const Task& task) {
   return task.has("upper") ? FillMode::upper : FillMode::lower;
 }
@@ -197,24 +208,12 @@ const char* lstsq(const Task& task, MatrixKernel& kernel) {
             "the option is {}; cond must be a finite number from 0 on", quote(option));
   }
   const std::string counts = formatted("sigma(p, s) > Real({}) * sigma(p, 0)", cond);
-  const auto sum = [](const char* type, std::int64_t terms, const std::string& term) {
-    return formatted(R"([&] {{
-      {} sum = 0;
-#pragma unroll 4
-      for (int s = 0; s < {}; ++s) sum = sum + ({});
-      return sum;
-    }}())",
-                     type, terms, term);
-  };
   kernel.declare("b", m, k);
   kernel.declare("y", least, k);
   kernel.call({.function = gesvd, .size = {m, n}, .job = {some_vectors}});
-  kernel.each(least, k,
-              formatted("const int s = i; y(p, i, j) = {} ? {} : 0;", counts,
-                        sum("Value", m, "conjugated(u(p, s, i)) * b(p, s, j)")));
-  kernel.each(
-      m, k,
-      formatted("b(p, i, j) = b(p, i, j) - {};", sum("Value", least, "u(p, i, s) * y(p, s, j)")));
+  kernel.multiply({least, k, m}, "conjugated(u(p, s, i))", "b(p, s, j)",
+                  formatted("const int s = i; y(p, i, j) = {} ? sum : 0;", counts));
+  kernel.multiply({m, k, least}, "u(p, i, s)", "y(p, s, j)", "b(p, i, j) = b(p, i, j) - sum;");
   kernel.store(task.form({n, k}),
                sum("Value", least,
                    counts + " ? conjugated(vt(p, s, i)) * y(p, s, j) * (1 / sigma(p, s)) : 0"));
@@ -222,6 +221,63 @@ const char* lstsq(const Task& task, MatrixKernel& kernel) {
   kernel.store({.precision = Precision::int32}, sum("int", least, counts));
   kernel.store(task.form({least}, DataType::real), "sigma(p, i)");
   return diverged;
+}
+
+/// Loads an input, which must have this shape. Rows an odd distance apart suit either direction.
+void load_as(const Task& task, MatrixKernel& kernel, int input, const std::string& slot,
+             const std::vector<std::int64_t>& shape) {
+  require(task.inputs[input].shape == shape, "input {} is {}; it must be {}", input + 1,
+          join(task.inputs[input].shape, " x "), join(shape, " x "));
+  kernel.declare(slot, shape[0], shape.size() == 2 ? shape[1] | 1 : 1);
+  kernel.load(input, slot);
+}
+
+/// From L and its gradient G: L^-H M L^-1 / 2, where the Hermitian M is L^H G below the diagonal.
+const char* cholesky_gradient(const Task& task, MatrixKernel& kernel) {
+  task.allow({});
+  const std::int64_t n = order(task);
+  kernel.declare("b", n, n | 1);
+  load_as(task, kernel, 0, "a", {n, n});
+  load_as(task, kernel, 1, "g", {n, n});
+  kernel.each(n, n, "if (i < j) a(p, i, j) = g(p, i, j) = 0;");
+  kernel.multiply({n, n, n}, "conjugated(a(p, s, i))", "g(p, s, j)", R"(
+          if (i == j) b(p, i, i) = real_part(sum) / 2;
+          if (i > j) b(p, i, j) = sum / 2, b(p, j, i) = conjugated(sum / 2);)");
+  kernel.call({.function = trsm, .size = {n, n}, .transpose_mode = TransposeMode::conj_transposed});
+  kernel.call({.function = trsm, .size = {n, n}, .side = Side::right});
+  kernel.store(task.inputs[0], "b(p, i, j)");
+  return "";
+}
+
+/// From A^H, the solution's gradient G and the solution X: B, which is A^-H G, and -B X^H.
+const char* solve_gradient(const Task& task, MatrixKernel& kernel) {
+  load_as(task, kernel, 2, "x", task.inputs[1].shape);
+  const char* const failure = solve(task, kernel);
+  kernel.store(task.inputs[0],
+               sum("Value", task.inputs[1].shape[1], "b(p, i, s) * conjugated(x(p, j, s)) * -1"));
+  return failure;
+}
+
+/// From the vectors V, their gradient G, the values and theirs: V M V^H. Off its diagonal, M is the
+/// skew part of V^H G over the gaps between the values, where 0 / 0 is 0.
+const char* eigh_gradient(const Task& task, MatrixKernel& kernel) {
+  task.allow({});
+  const std::int64_t n = order(task);
+  require(n <= 512, "the order is {}; the limit is 512", n);
+  load_as(task, kernel, 0, "v", {n, n});
+  load_as(task, kernel, 1, "g", {n, n});
+  load_as(task, kernel, 2, "w", {n});
+  load_as(task, kernel, 3, "d", {n});
+  kernel.declare("t", n, n | 1);
+  kernel.multiply({n, n, n}, "conjugated(v(p, s, i))", "g(p, s, j)", "t(p, i, j) = sum;");
+  kernel.each(n, n, R"(
+          const Value skew = t(p, i, j) - conjugated(t(p, j, i));
+          const Real gap = 2 * real_part(w(p, j) - w(p, i));
+          g(p, i, j) = i == j ? d(p, i) : skew / (gap == 0 && skew == 0 ? 1 : gap);)");
+  kernel.multiply({n, n, n}, "v(p, i, s)", "g(p, s, j)", "t(p, i, j) = sum;");
+  kernel.multiply({n, n, n}, "t(p, i, s)", "conjugated(v(p, j, s))", "g(p, i, j) = sum;");
+  kernel.store(task.inputs[0], "g(p, i, j)");
+  return "";
 }
 
 /// Arrays come by rows. On an H100, LU and above all eigenvectors are faster by columns. In global
@@ -265,7 +321,10 @@ std::vector<ArrayFunction> matrix_functions() {
           {"eigvalsh", {2}, recipe_of<hermitian, Layout::columns>},
           {"eig", {2}, recipe_of<eig>},
           {"svd", {2}, recipe_of<singular_values>},
-          {"svdvals", {2}, recipe_of<singular_values>}};
+          {"svdvals", {2}, recipe_of<singular_values>},
+          {"cholesky_gradient", {2, 2}, recipe_of<cholesky_gradient>},
+          {"solve_gradient", {2, 2, 2}, recipe_of<solve_gradient, Layout::columns_on_chip>},
+          {"eigh_gradient", {2, 2, 1, 1}, recipe_of<eigh_gradient>}};
 }
 
 }  // namespace inlay::standard

@@ -6,12 +6,15 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "kernels/core/integer.hpp"
-#include "kernels/standard/array_arguments.hpp"
 
 namespace inlay::standard {
 namespace {
 
-constexpr const char* barrier = "    __syncthreads();\n";
+/// A step that finds the slots whole, and leaves them so.
+std::string between_barriers(const std::string& step) {
+  return formatted("    finish_fetches();\n    __syncthreads();\n    {};\n    __syncthreads();\n",
+                   step);
+}
 
 /// A vector is one column, and a scalar one element.
 std::string sides(std::vector<std::int64_t> shape) {
@@ -67,8 +70,9 @@ void MatrixKernel::call(Solver solver) {
     // Each thread has a column of an inverse, and an odd distance puts them into different banks.
     const bool pads =
         solver.function == SolverFunction::getri_partial_pivot && room_ != Room::global;
-    solver.leading_dimensions =
-        SolverLeadingDimensions{found->second.leading, pads ? solver.size.m | 1 : 0};
+    SolverLeadingDimensions leading{found->second.leading, pads ? solver.size.m | 1 : 0};
+    if (slots_.contains("b")) leading.b = slots_.at("b").leading;
+    solver.leading_dimensions = leading;
   } else if (room_ != Room::global) {
     solver.leading_dimensions = suggested;
     if (arrangement_ == Arrangement::col_major && room_ != Room::shared_tightly)
@@ -96,9 +100,22 @@ void MatrixKernel::call(Solver solver) {
 }
 
 void MatrixKernel::each(std::int64_t rows, std::int64_t columns, const std::string& statement) {
-  steps_ += formatted(
-      "    finish_fetches();\n{0}    all.each<{1}, {2}>([&](int p, int i, int j) {{ {3} }});\n{0}",
-      barrier, rows, columns, statement);
+  steps_ += between_barriers(
+      formatted("all.each<{}, {}>([&](int p, int i, int j) {{ {} }})", rows, columns, statement));
+}
+
+void MatrixKernel::multiply(SolverSize size, const std::string& left, const std::string& right,
+                            const std::string& statement) {
+  // On an H100 tiles of 4 x 4 are best, until they outnumber 256 threads. Registers hold 8 x 8 f32.
+  const bool is_small = size_of(task_.inputs[0].precision, task_.inputs[0].data_type) == 4;
+  const std::int64_t side = std::clamp<std::int64_t>(
+      kernels::ceil_div<std::int64_t>(std::min(size.m, size.n), 16), 4, is_small ? 8 : 4);
+  tiles_ = kernels::ceil_div(size.m, side) * kernels::ceil_div(size.n, side);
+  steps_ += between_barriers(formatted(R"(all.multiply<{}, {}, {}, {}>(
+        [&](int p, int i, int s) -> Value {{ return {}; }},
+        [&](int p, int s, int j) -> Value {{ return {}; }},
+        [&](int p, int i, int j, Value sum) {{ {} }}))",
+                                       size.m, size.n, size.k, side, left, right, statement));
 }
 
 void MatrixKernel::store(const ArrayForm& result, const std::string& expression,
@@ -114,9 +131,19 @@ void MatrixKernel::store(const ArrayForm& result, const std::string& expression,
   recipe_.results[index] = result;
 }
 
+void MatrixKernel::choose_block(Pass& pass) const {
+  std::int64_t bytes = 0;
+  for (const auto& [name, slot] : slots_) bytes += slot.bytes;
+  if (room_ == Room::shared_by_many)
+    pass.problems = std::max<std::int64_t>(std::min(128 / tiles_, (48 << 10) / bytes), 1);
+  const auto threads = kernels::round_up<std::int64_t>(tiles_ * pass.problems, 32);
+  pass.block = {std::min<std::int64_t>(threads, 384)};
+}
+
 Recipe MatrixKernel::finish(std::string failure) const {
   Recipe recipe = recipe_;
   Pass& pass = recipe.main;
+  if (pass.functions.empty()) choose_block(pass);
   std::string declarations;
   std::int64_t bytes = 0;
   for (const auto& [name, slot] : slots_) {
@@ -130,7 +157,7 @@ Recipe MatrixKernel::finish(std::string failure) const {
   const bool is_global = room_ == Room::global;
   const std::int64_t starts = is_global ? 0 : bytes;
   pass.block_bytes = is_global ? kernels::round_up<std::int64_t>(bytes, 128) : 0;
-  pass.shared_bytes = starts + 8 * most_array_inputs * pass.problems;
+  pass.shared_bytes = starts + 8 * std::ssize(task_.inputs) * pass.problems;
   require(pass.shared_bytes + static_bytes_ <= task_.target.max_shared_bytes(),
           "it needs {} B of shared memory", pass.shared_bytes + static_bytes_);
   pass.source =

@@ -8,9 +8,10 @@
 
 namespace inlay::standard {
 
-/// Steps run in the order in which they are added; `call` and `each` have barriers. They meet in
-/// slots, which have the names of the solvers' operands. In an expression, a(p, i, j) is an element
-/// of the slot `a` for the problem p, and i and j are the row and the column that it is to give.
+/// Steps run in the order in which they are added; all but `load` and `store` have barriers.
+/// They meet in slots, which have the names of the solvers' operands. In an expression, a(p, i, j)
+/// is an element of the slot `a` for the problem p, and i and j are the row and the column that it
+/// is to give.
 class MatrixKernel {
  public:
   /// Where the slots lie, from the fastest on.
@@ -26,6 +27,10 @@ class MatrixKernel {
   void call(Solver solver);
   /// Runs a statement for each p, i and j.
   void each(std::int64_t rows, std::int64_t columns, const std::string& statement);
+  /// Runs a statement for each p, i and j, with the `sum` over s of `left`, an expression in p, i
+  /// and s, times `right`, one in p, s and j. The statement writes to neither.
+  void multiply(SolverSize size, const std::string& left, const std::string& right,
+                const std::string& statement);
   /// The next result, or that at `place`. It is NaN where `info` is set, if there is a failure.
   void store(const ArrayForm& result, const std::string& expression,
              std::optional<std::size_t> place = {});
@@ -42,6 +47,9 @@ class MatrixKernel {
     std::int64_t bytes;  ///< For one problem.
   };
 
+  /// For a kernel with no solver: a thread for each tile of its products.
+  void choose_block(Pass& pass) const;
+
   const Task& task_;
   Room room_;
   Arrangement arrangement_;
@@ -49,6 +57,7 @@ class MatrixKernel {
   std::string steps_;
   Recipe recipe_{};
   std::int64_t static_bytes_ = 0;
+  std::int64_t tiles_ = 1;  ///< Of one problem's last product.
 };
 
 }  // namespace inlay::standard

@@ -4,7 +4,7 @@
 namespace inlay::standard {
 
 inline constexpr int most_batch_axes = 12;
-inline constexpr int most_array_inputs = 3;
+inline constexpr int most_array_inputs = 4;
 inline constexpr int most_array_results = 6;
 
 struct ArrayInput {

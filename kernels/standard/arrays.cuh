@@ -14,6 +14,8 @@ struct alignas(2 * sizeof(Real)) Pair {
   __device__ Pair operator*(Pair other) const {
     return {re * other.re - im * other.im, re * other.im + im * other.re};
   }
+  __device__ Pair operator/(Real divisor) const { return {re / divisor, im / divisor}; }
+  __device__ bool operator==(Pair other) const { return re == other.re && im == other.im; }
 };
 
 template <typename Real>
@@ -23,6 +25,15 @@ __device__ __forceinline__ Real conjugated(Real value) {
 template <typename Real>
 __device__ __forceinline__ Pair<Real> conjugated(Pair<Real> value) {
   return {value.re, -value.im};
+}
+
+template <typename Real>
+__device__ __forceinline__ Real real_part(Real value) {
+  return value;
+}
+template <typename Real>
+__device__ __forceinline__ Real real_part(Pair<Real> value) {
+  return value.re;
 }
 
 template <typename Real>
@@ -163,6 +174,37 @@ struct Problems {
   __device__ __forceinline__ void each(Action action) const {
     move<Rows, Columns>([](int, int, int) { return 0; },
                         [&](int p, int i, int j, int) { action(p, i, j); });
+  }
+
+  /// Calls put(problem, row, column, sum) for each element of a product, whose factors' elements
+  /// come from left(problem, row, k) and right(problem, k, column). A thread sums a tile of at most
+  /// Side x Side elements, which lie apart so that its neighbours read other banks.
+  template <int Rows, int Columns, int Depth, int Side, typename Left, typename Right, typename Put>
+  __device__ __forceinline__ void multiply(Left left, Right right, Put put) const {
+    using Down = Dealt<Rows, (Rows + Side - 1) / Side>;
+    using Across = Dealt<Columns, (Columns + Side - 1) / Side>;
+    constexpr unsigned tiles = Down::width * Across::width;
+#pragma unroll 1
+    for (unsigned tile = threadIdx.x; tile < Count * tiles; tile += Threads) {
+      const int p = static_cast<int>(tile / tiles);
+      const Down rows{static_cast<int>(tile % tiles / Across::width)};
+      const Across columns{static_cast<int>(tile % Across::width)};
+      decltype(left(0, 0, 0)) sums[Down::turns * Across::turns] = {};
+#pragma unroll 4
+      for (int k = 0; k < Depth; ++k) {
+#pragma unroll
+        for (int e = 0; e < Down::turns * Across::turns; ++e) {
+          sums[e] = sums[e] + left(p, rows.at(e / Across::turns), k) *
+                                  right(p, k, columns.at(e % Across::turns));
+        }
+      }
+#pragma unroll
+      for (int e = 0; e < Down::turns * Across::turns; ++e) {
+        const int i = e / Across::turns;
+        const int j = e % Across::turns;
+        if (rows.has(i) && columns.has(j)) put(p, rows.at(i), columns.at(j), sums[e]);
+      }
+    }
   }
 
   /// A slot OnChip is fetched, and neighbouring threads follow an input that lies by columns. In

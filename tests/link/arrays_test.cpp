@@ -10,10 +10,13 @@ namespace {
 TEST_CASE(
     "the kernels on arrays link with no stack, and know that the arrays are in global memory") {
   using Shapes = std::vector<std::vector<std::int64_t>>;
-  const auto [name, shapes] = GENERATE(table<std::string, Shapes>({{"eigh", {{3, 3}}},
-                                                                   {"lstsq", {{9, 4}, {9, 2}}},
-                                                                   {"cholesky", {{256, 256}}},
-                                                                   {"fftconv", {{700}, {300}}}}));
+  const auto [name, shapes] = GENERATE(
+      table<std::string, Shapes>({{"eigh", {{3, 3}}},
+                                  {"lstsq", {{9, 4}, {9, 2}}},
+                                  {"cholesky", {{256, 256}}},
+                                  {"cholesky_gradient", {{20, 20}, {20, 20}}},
+                                  {"eigh_gradient", {{127, 127}, {127, 127}, {127}, {127}}},
+                                  {"fftconv", {{700}, {300}}}}));
   standard::Task task{.name = name, .target = Target("sm_90")};
   for (const auto& shape : shapes) task.inputs.push_back({.shape = shape});
   const auto functions =

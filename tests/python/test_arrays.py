@@ -3,6 +3,7 @@
 import os
 import runpy
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -212,6 +213,21 @@ def test_a_bad_matrix_is_named_or_is_nan(any_framework):
             linalg.cholesky(any_framework.put(a))
 
 
+def test_each_thread_hears_of_its_own_failures_only(run):
+    def failed_place(place):
+        a = np.ones((300, 1, 1))
+        a[place : place + 1] = -1
+        try:
+            run(linalg.cholesky, a)
+        except linalg.LinAlgError as error:
+            return error.index[0]
+        return len(a)
+
+    places = [0, 300, 299, 300, 300, 129] * 4
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(failed_place, places)) == places
+
+
 def test_singular_matrices_and_wild_pivots(run):
     a = np.stack([np.eye(4), np.ones((4, 4))])
     np.testing.assert_array_equal(run(linalg.slogdet, a), [[1, 0], [0, -np.inf]])
@@ -229,6 +245,7 @@ def test_singular_matrices_and_wild_pivots(run):
         ("cholesky", [(0, 0)], "only a batch may be empty"),
         ("cholesky", [(2000, 2000)], "2000.*1024"),
         ("cholesky lower", [(2, 2)], "'lower' is unknown; it takes upper"),
+        ("eigh_gradient", [(3, 3), (3, 3), (3,), (4,)], "input 4 is 4; it must be 3"),
         ("eig", [(65, 65)], "65.*64"),
         ("solve", [(3, 3), (4, 1)], "as many rows"),
         ("solve", [(2, 3, 3), (5, 3, 1)], r"\(2\) and \(5\) do not broadcast"),
@@ -303,6 +320,35 @@ def test_a_gradient_agrees_with_differences(pytorch, name):
     function, *shapes = SMOOTH[name]
     arrays = [pytorch.put(random(*each, kind=complex)).requires_grad_() for each in shapes]
     assert pytorch.module.autograd.gradcheck(function, arrays, fast_mode=True)
+
+
+@every_case
+@pytest.mark.parametrize("name", ["cholesky", "cholesky upper", "solve", "eigh"])
+def test_a_gradient_in_one_kernel_agrees_with_one_that_can_be_differentiated(
+    pytorch, name, n, kind
+):
+    arrays = [positive(131 if n < 20 else 3, n, kind=kind), random(n, 3, kind=kind)]
+    arrays = [pytorch.put(each).requires_grad_() for each in arrays[: 1 + (name == "solve")]]
+    function = getattr(linalg, name.split()[0])
+    results = function(*arrays, **dict.fromkeys(name.split()[1:], True))
+    results = results if name == "eigh" else [results]
+    given = [random(*each.shape, kind=pytorch.get(each).dtype) for each in results]
+    if "cholesky" in name:  # As from the logarithm of the factor's zeros.
+        given[0][:, pytorch.get(results[0])[0] == 0] = np.inf
+    grad = partial(pytorch.module.autograd.grad, results, arrays, list(map(pytorch.put, given)))
+    for fused, whole in zip(grad(retain_graph=True), grad(create_graph=True), strict=True):
+        assert fused.isfinite().all()
+        close(pytorch.get(fused), pytorch.get(whole))
+
+
+def test_repeated_eigenvalues_have_a_gradient_and_autograd_maps_it(pytorch):
+    torch, a = pytorch.module, pytorch.put(np.eye(3)).requires_grad_()
+    linalg.eigh(a).eigenvalues.sum().backward()
+    torch.testing.assert_close(a.grad, a)
+    jacobian = partial(
+        torch.autograd.functional.jacobian, lambda x: linalg.eigh(x)[0], pytorch.put(positive(3))
+    )
+    torch.testing.assert_close(jacobian(vectorize=True), jacobian())
 
 
 def test_a_gradient_has_a_gradient_and_some_functions_have_none(pytorch):

@@ -68,7 +68,7 @@ class Call:
         destroy(self._handle)
 
     def run(self, addresses: Sequence[int], stream: int, device: int, check: bool) -> bool:
-        """With `check` it waits, and returns whether a problem failed."""
+        """With `check` it waits, and says whether a problem failed. Missing addresses are null."""
         arguments = self._handle, self._addresses(*addresses), c_void_p(stream), device
         if not check:
             _native.call("inlay_array_call_run", *arguments)
@@ -92,4 +92,11 @@ call_for = functools.lru_cache(maxsize=1024)(Call)
 
 def own_ranks(function: str) -> tuple[int, ...]:
     """The axes of each input that are not the batch."""
-    return (1, 1) if function.startswith(("fftconv", "dct")) else (2, 2, 1)
+    if function.startswith(("fftconv", "dct")):
+        return 1, 1
+    gradients = {
+        "cholesky_gradient": (2, 2),
+        "solve_gradient": (2, 2, 2),
+        "eigh_gradient": (2, 2, 1, 1),
+    }
+    return gradients.get(function, (2, 2, 1))

@@ -1,12 +1,17 @@
 """Each function's gradient, for any framework. A complex one points uphill, as in PyTorch.
 
 A rule takes the inputs, the results and the results' gradients, and is itself differentiable.
+Where nothing will differentiate it, some have one kernel in its place.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from inlay._on_arrays.call import Form, call_for, own_ranks
+
 Arrays = Sequence[Any]
+
+_MOST_FUSED_SIDES = 8  # On an H100, the frameworks' products are faster from there on.
 
 
 def _h(x: Any) -> Any:
@@ -27,9 +32,17 @@ def _outer(x: Any, y: Any) -> Any:
 
 
 class _Rules:
-    def __init__(self, framework: Any, function: str) -> None:
+    def __init__(self, framework: Any, function: str, arch: str | None) -> None:
         self._framework, self._xp, self._function = framework, framework.xp, function
-        self._options = function.split()[1:]
+        self._options, self._arch = function.split()[1:], arch
+
+    def _fuses(self, function: str, square: Any) -> bool:
+        """Beyond shared memory, where it needs a workspace, one kernel is slower than several."""
+        if self._arch is None:
+            return False
+        kind, side = str(square.dtype).rpartition(".")[2], square.shape[-1]
+        forms = tuple(Form(kind, (side,) * rank) for rank in own_ranks(function))
+        return call_for(function, self._arch, forms).results[-1].shape == (0,)
 
     def _call(self, function: str, *inputs: Any) -> Any:
         return self._framework.apply(function, False, list(inputs))
@@ -58,6 +71,10 @@ class _Rules:
 
     def cholesky(self, _inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
         is_upper = "upper" in self._options
+        if self._fuses("cholesky_gradient", results[0]):
+            lower = [each.mT if is_upper else each for each in (results[0], given[0])]
+            (whole,) = self._call("cholesky_gradient", *lower)
+            return [whole.mT if is_upper else whole]
         upper, g = (results[0], _h(given[0])) if is_upper else (_h(results[0]), given[0])
         middle = self._right_solve(self._hermitian(_times(upper, self._xp.tril(g))) / 2, upper)
         return self._call("solve_triangular upper", upper, middle)  # type: ignore[no-any-return]
@@ -71,6 +88,9 @@ class _Rules:
         ), gb
 
     def solve(self, inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
+        if self._arch is not None and given[0].shape[-1] <= _MOST_FUSED_SIDES:
+            gb, ga = self._call("solve_gradient", _h(inputs[0]), given[0], results[0])
+            return ga, gb
         (gb,) = self._call("solve", _h(inputs[0]), given[0])
         return _outer(-gb, results[0]), gb
 
@@ -100,13 +120,12 @@ class _Rules:
         return [self._xp.concatenate([first, rest], axis=-1)]
 
     def eigh(self, _inputs: Arrays, results: Arrays, given: Arrays) -> Arrays:
-        (w, v), turn = results, _times(_h(results[1]), given[1])
-        twice, skew = 2 * w, turn - _h(turn)
-        gaps = twice[..., None, :] - twice[..., None]
-        if "complex" in str(v.dtype):
-            return [_outer(_times(v, self._with_diagonal(given[0], skew, gaps)), v)]
-        # A real skew matrix has no diagonal to mask, which saves a third of the launches.
-        return [_outer(_times(v, self._over(skew, gaps)) + v * given[0][..., None, :], v)]
+        (w, v), (gw, gv) = results, given
+        if self._fuses("eigh_gradient", v):
+            values = (self._framework.astype(each, v.dtype) for each in (w, gw))
+            return [self._call("eigh_gradient", v, gv, *values)[0]]
+        turn, gaps = _times(_h(v), gv), 2 * (w[..., None, :] - w[..., None])
+        return [_outer(_times(v, self._with_diagonal(gw, turn - _h(turn), gaps)), v)]
 
     def eigvalsh(self, inputs: Arrays, _results: Arrays, given: Arrays) -> Arrays:
         _, v = self._call("eigh", inputs[0])
@@ -183,7 +202,8 @@ def pull_back(
     framework: Any, function: str, inputs: Arrays, results: Arrays, given: Arrays
 ) -> list[Any]:
     """The inputs' gradients, summed over the axes along which each was broadcast."""
-    pulled = rule_of(function)(_Rules(framework, function), inputs, results, given)
+    rules = _Rules(framework, function, framework.fusing_arch(given))
+    pulled = rule_of(function)(rules, inputs, results, given)
     gradients = []
     for array, gradient in zip(inputs, pulled, strict=True):
         axes = tuple(

@@ -25,6 +25,10 @@ def zeros(shape: tuple[int, ...], like: Any) -> Any:
     return jnp.zeros(shape, like.dtype)
 
 
+def fusing_arch(_gradients: list[Any]) -> None:
+    """A trace cannot tell whether it will be differentiated again."""
+
+
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _call(function: str, inputs: list[Any]) -> Any:
     call = call_for(

@@ -42,9 +42,10 @@ def _place(device: Any) -> tuple[int, str, int, bool]:
 
 @functools.lru_cache(maxsize=1024)
 def _planned(function: str, arch: str, *forms: Any) -> tuple[Call, list[Any]]:
-    """From each input's dtype, shape and strides: the call, and each result's shape and dtype."""
+    """From each input's dtype, shape and strides: the call, and the forms to allocate."""
     call = Call(function, arch, tuple(Form(_type_name(kind), *rest) for kind, *rest in forms))
-    return call, [(each.shape, getattr(torch, each.type)) for each in call.results]
+    needed = call.results if call.results[-1].shape[0] else call.results[:-1]
+    return call, [(each.shape, getattr(torch, each.type)) for each in needed]
 
 
 def _run(function: str, check: bool, inputs: list[Any]) -> list[Any]:
@@ -58,7 +59,7 @@ def _run(function: str, check: bool, inputs: list[Any]) -> list[Any]:
     call, forms = _planned(function, arch, *[(x.dtype, x.shape, x.stride()) for x in inputs])
     outputs = [first.new_empty(shape, dtype=kind) for shape, kind in forms]
     addresses = [each.data_ptr() for each in inputs + outputs]
-    *results, info, _ = outputs
+    *results, info = outputs[: len(call.results) - 1]
     if call.run(addresses, stream, index, check and not is_captured):
         raise call.failure(info.cpu().numpy())
     return results
@@ -95,6 +96,20 @@ def _batched(_info: Any, axes: Any, function: str, check: bool, inputs: list[Any
     ]
     results = _operator(function, check, moved)
     return results, [0] * len(results)
+
+
+def fusing_arch(gradients: list[Any]) -> str | None:
+    """Their GPU's, unless what is made of them is traced, mapped by autograd or differentiated."""
+    if torch.is_grad_enabled() or forward_ad._current_level >= 0 or torch.compiler.is_compiling():
+        return None
+    for x in gradients:
+        if (
+            type(x) is not torch.Tensor
+            or x.is_meta
+            or torch._C._functorch.is_legacy_batchedtensor(x)
+        ):
+            return None
+    return _place(gradients[0].device)[1]
 
 
 def _remember(ctx: Any, inputs: Any, output: list[Any]) -> None:
