@@ -349,11 +349,19 @@ def test_repeated_eigenvalues_have_a_gradient_and_autograd_maps_it(pytorch):
         torch.autograd.functional.jacobian, lambda x: linalg.eigh(x)[0], pytorch.put(positive(3))
     )
     torch.testing.assert_close(jacobian(vectorize=True), jacobian())
+    with pytest.raises(NotImplementedError, match="use torch.vmap or torch.func.jacrev"):
+        torch.autograd.functional.jacobian(linalg.cholesky, a, vectorize=True)
 
 
-def test_a_gradient_has_a_gradient_and_some_functions_have_none(pytorch):
+@pytest.mark.parametrize("name", ["cholesky", "solve", "inv", "qr tall", "eigh", "svd tall"])
+def test_a_gradient_has_a_gradient(pytorch, name):
+    function, *shapes = SMOOTH[name]
+    arrays = [pytorch.put(random(*each, kind=complex)).requires_grad_() for each in shapes]
+    assert pytorch.module.autograd.gradgradcheck(function, arrays, fast_mode=True)
+
+
+def test_some_functions_have_no_gradient(pytorch):
     x = pytorch.put(random(3, 3)).requires_grad_()
-    assert pytorch.module.autograd.gradgradcheck(linalg.inv, [x], fast_mode=True)
     with pytest.raises(NotImplementedError, match="lu_factor has no gradient"):
         linalg.lu_factor(x)[0].sum().backward()
 
@@ -365,6 +373,12 @@ def test_torch_func_has_the_reverse_mode_and_refuses_the_forward_one(pytorch):
         return torch.vmap(torch.func.grad(lambda x: inv(x).square().sum()))(a)
 
     torch.testing.assert_close(gradients(linalg.inv), gradients(torch.linalg.inv))
+    torch.testing.assert_close(
+        *(
+            torch.func.vjp(each.cholesky, a)[1](a, create_graph=False)
+            for each in (linalg, torch.linalg)
+        )
+    )
     with pytest.raises(NotImplementedError, match="inv has a derivative only in reverse mode"):
         torch.func.jvp(linalg.inv, (a,), (a,))
 

@@ -63,6 +63,7 @@ class _Rules:
     def _with_diagonal(self, diagonal: Any, x: Any, gaps: Any) -> Any:
         """x / gaps beside that diagonal."""
         on = self._lower(x) & ~self._lower(x, -1)
+        diagonal = self._framework.astype(diagonal, x.dtype)
         return self._xp.where(on, diagonal[..., None], self._over(x, gaps + on))
 
     def _right_solve(self, x: Any, upper: Any) -> Any:

@@ -13,6 +13,7 @@ from inlay._on_arrays.call import Call, Form, call_for, own_ranks
 
 xp = torch
 common_type = torch.promote_types
+_functorch = torch._C._functorch
 
 
 def astype(tensor: Any, kind: Any) -> Any:
@@ -103,11 +104,7 @@ def fusing_arch(gradients: list[Any]) -> str | None:
     if torch.is_grad_enabled() or forward_ad._current_level >= 0 or torch.compiler.is_compiling():
         return None
     for x in gradients:
-        if (
-            type(x) is not torch.Tensor
-            or x.is_meta
-            or torch._C._functorch.is_legacy_batchedtensor(x)
-        ):
+        if type(x) is not torch.Tensor or x.is_meta or _functorch.is_legacy_batchedtensor(x):
             return None
     return _place(gradients[0].device)[1]
 
@@ -165,6 +162,13 @@ def _values(function: str, check: bool, inputs: list[Any]) -> Any:
         or torch._C._len_torch_function_stack()
         or torch._C._is_tracing()
     )
+    if any(map(_functorch.is_legacy_batchedtensor, inputs)):
+        raise NotImplementedError(
+            f"{function.split()[0]} does not work under autograd's is_grads_batched or vectorize; "
+            "use torch.vmap or torch.func.jacrev"
+        )
+    # What torch.func.vjp saved is still wrapped when its transform has ended.
+    inputs = list(map(_functorch.unwrap_if_dead, inputs))
     for x in inputs:
         is_lazy = x.is_conj() or x.is_neg() or x._is_zerotensor()
         if is_watched or type(x) is not torch.Tensor or is_lazy or x.is_meta:
