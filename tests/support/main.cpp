@@ -1,5 +1,6 @@
 #define CATCH_CONFIG_RUNNER
 #include <iostream>
+#include <optional>
 
 #include "tests/support/catch.hpp"
 #include "tests/support/system.hpp"
@@ -16,6 +17,7 @@ namespace inlay::test {
 namespace {
 
 bool has_failed = false;
+std::optional<TemporaryFolder> cache;  // `skip` ends the process without destructors.
 
 /// Where kernels are only linked, every result is wrong, and only an exception is a failure.
 struct FailureListener : Listener {
@@ -46,6 +48,7 @@ bool is_on(std::string_view device) {
 
 void skip(std::string_view reason) {
   std::cout << "skipped: " << reason << '\n' << std::flush;
+  cache.reset();
   std::_Exit(has_failed ? 1 : 77);
 }
 
@@ -60,9 +63,10 @@ void check_mentions(const std::string& text, std::initializer_list<std::string_v
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace inlay::test;
-  const TemporaryFolder cache;
+  cache.emplace();
   const char* const kept = std::getenv("INLAY_TEST_CACHE");
-  const ScopedVariable setting("INLAY_CACHE_DIR", kept != nullptr ? kept : cache.path());
+  const ScopedVariable setting("INLAY_CACHE_DIR", kept != nullptr ? kept : cache->path());
   const int failures = Catch::Session().run(argc, argv);
+  cache.reset();
   return is_on("linked") ? static_cast<int>(has_failed) : failures;
 }
