@@ -56,7 +56,7 @@ def build(case: Case, **fields: object) -> Built:
         job=JOBS.get(case.function),
         operand_memory=case.memory,
         batches_per_block="suggested",
-        leading_dimensions="suggested" if case.memory == "shared" and case.order <= 64 else None,
+        leading_dimensions="suggested" if case.memory == "shared" else None,
         symbol="solve",
         **fields,
     )
